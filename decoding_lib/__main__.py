@@ -1,5 +1,5 @@
 import sys
 
-from decoding_lib.cli import main
+from decoding_lib.course.cli import main
 
 sys.exit(main())

@@ -7,7 +7,19 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from decoding_lib.engine.filtering import checked
 from decoding_lib.models import Model, Tokens
+
+
+@checked
+def one_of(logits: Tensor, new: Tokens, choices: list[Tokens], end_id: int) -> Tensor:
+    """Allow the tokens that go on spelling one of the choices, then end-of-text."""
+    masked = torch.full_like(logits, -torch.inf)
+    for choice in choices:
+        if choice[: len(new)] == new:  # this choice is still possible
+            token = (choice + [end_id])[len(new)]
+            masked[token] = logits[token]
+    return masked
 
 
 def allow_only(logits: Tensor, ids: Iterable[int]) -> Tensor:
@@ -15,12 +27,6 @@ def allow_only(logits: Tensor, ids: Iterable[int]) -> Tensor:
     allowed = torch.zeros(logits.shape[-1], dtype=torch.bool, device=logits.device)
     allowed[list(ids)] = True
     return logits.masked_fill(~allowed, -torch.inf)
-
-
-def one_of(logits: Tensor, new: Tokens, choices: list[Tokens], end_id: int) -> Tensor:
-    """Allow the tokens that go on spelling one of the choices, then end-of-text."""
-    still_possible = [choice + [end_id] for choice in choices if choice[: len(new)] == new]
-    return allow_only(logits, [choice[len(new)] for choice in still_possible])
 
 
 def json_schema(model: Model, schema: dict[str, Any]) -> Callable[[Tensor, Tokens], Tensor]:

@@ -36,11 +36,11 @@ def between(low: float, high: float, kind: Any = Real) -> Rule:
 _ROWS = {
     "t temperature": between(0, inf),
     "k top_k n no_repeat_ngram_size min_new_tokens": between(0, inf, Integral),
-    "p top_p min_p alpha penalty_alpha": between(0, 1),
+    "p top_p min_p alpha penalty_alpha threshold chance": between(0, 1),
     "penalty repetition_penalty": between(0.01, 100),
     "amount": between(-2, 2),
     "width num_beams": between(1, MAX_BEAMS, Integral),
-    "candidates choices": between(1, MAX_CANDIDATES, Integral),
+    "candidates answers": between(1, MAX_CANDIDATES, Integral),
     "draft_length": between(0, MAX_CANDIDATES, Integral),
     "samples num_return_sequences": between(1, MAX_SAMPLES, Integral),
     "max_new_tokens max_length": between(1, MAX_SEQUENCE_TOKENS, Integral),
@@ -54,7 +54,7 @@ _ROWS = {
 RULES = {name: rule for names, rule in _ROWS.items() for name in names.split()}
 SHOWN_AS = {
     "candidates": "k, the number of candidates,",
-    "choices": "n, the number of samples,",
+    "answers": "n, the number of samples,",
 }
 
 

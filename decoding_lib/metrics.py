@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from decoding_lib.results import Result
-from decoding_lib.running import replay
+from decoding_lib.engine.results import Result
+from decoding_lib.engine.runners import replay
 
 # Chinese and Japanese put no spaces between words, so each character counts as one.
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -46,6 +46,12 @@ def coherence(result: Result) -> float:
 def entropy(logits: Tensor) -> float:
     """In bits: 0 for a certain token, log2(n) for n equally likely ones."""
     return float(torch.special.entr(logits.float().softmax(-1)).sum() / np.log(2))
+
+
+def same_distribution(logits: Tensor, other: Tensor) -> bool:
+    """Do two rows of logits disagree about less than 0.1% of the probability?"""
+    ours, theirs = logits.softmax(-1), other[: len(logits)].softmax(-1)  # a network may pad
+    return float((ours - theirs).abs().sum()) / 2 < 0.001
 
 
 def similarities(vectors: Tensor) -> Tensor:

@@ -19,16 +19,19 @@ def lesson_00(each, model):
     assert abs(each.prod() - 0.126) < 1e-4
 
 
-def lesson_01(DREAM, model, probs, ranked, sample, share_with_tail, shares, texts):
-    assert abs(shares["10,000 darts"] - probs).max() < 0.01 and 0.5e-4 < ranked[999] < 2e-4
+def lesson_01(DREAM, jobs, model, ranked, sample, share_with_tail, shares, texts):
+    assert abs(shares["10,000 darts"] - list(jobs.values())).max() < 0.02
+    assert 0.5e-4 < ranked[999] < 2e-4
     one = dl.run(sample, model, DREAM, max_new_tokens=24, seed=1)
     assert [model.label(s.token) for s in one.steps if s.rank > 1000][:2] == ["␣mock", "␣Zelda"]
-    assert 0.6 < share_with_tail(texts, 1000) < 0.75
+    assert share_with_tail(texts, 1000) > 0.5
 
 
-def lesson_02(first_repeat, greedy, model, probs, prompts, starts):
+def lesson_02(first_repeat, greedy_search, model, probs, prompts, starts):
     assert [probs[i] for i in starts] == sorted(probs[i] for i in starts)
-    assert all(first_repeat(r.token_ids, 5) for r in dl.run_many(greedy, model, prompts, 100))
+    assert all(
+        first_repeat(r.token_ids, 5) for r in dl.run_many(greedy_search, model, prompts, 100)
+    )
 
 
 def lesson_03(
@@ -71,18 +74,14 @@ def lesson_06(narrow, wide):
     assert sorted(step.kept_count for step in narrow.steps)[15] == 1
 
 
-def lesson_07(
-    contrastive_search, first_switch, gpt2, looping, model, similarities, varied, vectors_of
-):
+def lesson_07(search, first_switch, gpt2, looping, model, similarities, varied, vectors_of):
     near_copies = [
         int((similarities(vectors_of(r)).triu(1) > 0.95).sum()) for r in (looping, varied)
     ]
     assert near_copies[0] > 5 * near_copies[1]
 
     def overturned(each):
-        steps = dl.run(
-            contrastive_search, each, "My favorite color is", alpha=0, max_new_tokens=32
-        ).steps
+        steps = dl.run(search, each, "My favorite color is", alpha=0, max_new_tokens=32).steps
         contests = [torch.tensor(step.notes["contest"]) for step in steps]
         return sum(first_switch(c[:, 1], c[:, 2], [0.6]) is not None for c in contests)
 

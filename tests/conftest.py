@@ -8,6 +8,15 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`-m quick` selects the tests that need no real model, kernel, browser or build."""
+    for item in items:
+        real_model = {"gpt2", "smol"} & set(getattr(item, "fixturenames", []))
+        if item.path.suffix == ".py" and not real_model and not item.get_closest_marker("slow"):
+            item.add_marker("quick")
+
+
 @pytest.fixture(scope="module")
 def gpt2():
     return dl.load_model(GPT2)

@@ -2,7 +2,7 @@
 
 import os
 
-from decoding_lib.cli import MODELS
+from decoding_lib.course.cli import MODELS
 from decoding_lib.models.files import locate
 
 

@@ -3,23 +3,19 @@
 import math
 import random
 import string
-from bisect import bisect_right
-from itertools import accumulate, combinations, count, product
+from collections import Counter
+from itertools import count, product
 
 import numpy as np
 import torch
 
 import decoding_lib as dl
 from decoding_lib import filters
-from decoding_lib.strategies import beam_search, exhaustive_search, greedy
+from decoding_lib.strategies import beam_search, exhaustive_search
 
 
 def text_probability(model, prompt, new):
     return math.exp(dl.replay(model, prompt, new).logprob)
-
-
-def throw_dart(probs, u):
-    return np.int64(bisect_right(list(accumulate(probs)), u))
 
 
 def draw_many(probs, n, seed):
@@ -38,17 +34,9 @@ def best_pair(model, prompt):
     return max(product(range(model.vocab_size), repeat=2), key=probability)
 
 
-def greedy_tokens(model, prompt, max_new_tokens):
-    return (step.token for step in greedy(model, prompt, max_new_tokens))
-
-
 def first_repeat(tokens, n):
     runs = list(zip(*(tokens[i:] for i in range(n))))
     return next((i for i, run in enumerate(runs) if run in runs[:i]), None)
-
-
-def best_finished(beams, length_penalty):
-    return torch.tensor([a * b**-length_penalty for a, b in beams]).argmax()
 
 
 def best_path(model, prompt, width, length):
@@ -64,20 +52,12 @@ def reheat(probs, t):
     return (probs.log() / t).softmax(0).numpy()
 
 
-def probs_at(logits, t):
-    return (logits / max(t, 1e-9)).softmax(-1)
-
-
 def tipping_point(logits, ts):
-    return min((t for t in ts if max(probs_at(logits, t)) < 0.5), default=None)
+    return min((t for t in ts if max(temperature(logits, t).softmax(0)) < 0.5), default=None)
 
 
 def top_k_probs(probs, k):
     return filters.top_k(probs.log(), k).softmax(-1).tolist()
-
-
-def cut_to_k(logits, k):
-    return filters.top_k(logits, k).log_softmax(-1)  # other logits, the same distribution
 
 
 def k_for_mass(probs, mass):
@@ -88,17 +68,9 @@ def nucleus(probs, p):
     return set(filters.top_p(torch.tensor(probs).log(), p).isfinite().nonzero()[:, 0].tolist())
 
 
-def cut_to_p(logits, p):
-    return filters.top_p(logits, p)
-
-
 def count_both_orders(logits, k, p):
     first = len(nucleus(logits.topk(k).values.softmax(-1).tolist(), p))
     return [first, min(k, len(nucleus(logits.softmax(-1).tolist(), p)))]
-
-
-def degeneration_penalty(candidate, earlier):
-    return max(torch.cosine_similarity(row, candidate, 0) for row in earlier)
 
 
 def pick_candidate(probs, penalties, alpha):
@@ -123,12 +95,6 @@ def win_rate(ours, theirs):
     return (np.sign(np.subtract(ours, theirs)).mean() + 1) / 2
 
 
-def typical(logits, mass):
-    from transformers import TypicalLogitsWarper
-
-    return TypicalLogitsWarper(mass)(None, logits[None])[0]
-
-
 def penalise(logits, seen, penalty):
     return [
         min(z / penalty, z * penalty) if i in seen else z for i, z in enumerate(logits.tolist())
@@ -144,17 +110,8 @@ def chance_of_acceptance(p, q):
     return 1 - (p - q).abs().sum() / 2
 
 
-def after_rejection(p, q):
-    return (p - torch.minimum(p, q)) / (1 - chance_of_acceptance(p, q))
-
-
 def speed_up(rate, length, cost):
     return (1 - rate ** (length + 1)) / (1 - rate) / (1 + length * cost)
-
-
-def fitting_tokens(vocabulary, written, choices):
-    starts = {choice[:end] for choice in choices for end in range(len(choice) + 1)}
-    return {i for i, piece in enumerate(vocabulary) if written + piece in starts}
 
 
 def apply_mask(logits, allowed):
@@ -166,13 +123,111 @@ def fair_shares(model, prompt, choices):
     return [prob / sum(probs) for prob in probs]
 
 
-def pass_at_n(total, correct, n):
-    return np.mean([min(pick) < correct for pick in combinations(range(total), n)])
-
-
 def has_words(text, words):
     return set(words) <= {word.strip(string.punctuation) for word in text.lower().split()}
 
 
 def samples_needed(chance, target):
     return math.ceil(math.log(1 - target, 1 - chance))
+
+
+def write(model, prompt, choose, max_new_tokens):
+    new = []
+    while len(new) < max_new_tokens and not model.end_ids.intersection(new):
+        new.append(choose(model.logits([prompt + new])[0], prompt + new))
+    return new
+
+
+def draw(logits, rng):
+    probs = logits.double().softmax(-1).numpy()
+    return rng.choice(len(probs), p=probs)
+
+
+def greedy_search(model, prompt, max_new_tokens):
+    tokens = list(prompt)
+    for _ in range(max_new_tokens):
+        best = model.logits([tokens])[0].softmax(-1).argmax()
+        yield best
+        tokens.append(best.item())
+        if tokens[-1] in model.end_ids:
+            return
+
+
+def best_extensions(beams, logprobs, count):
+    longer = []
+    for (tokens, logprob), row in zip(beams, logprobs):
+        for value, token in zip(*row.topk(min(count, len(row)))):
+            if value > -math.inf:
+                longer.append([tokens + [token], logprob + value])
+    return sorted(longer, key=lambda beam: -beam[1])[:count]
+
+
+def set_aside(ranked, finished, width, end_ids, length_penalty):
+    live, done = [], list(finished)
+    for place, (tokens, logprob) in enumerate(ranked):
+        if tokens[-1] not in end_ids:
+            live.append((tokens, logprob))
+        elif place < width:
+            done.append((tokens, logprob))
+    return live[:width], sorted(done, key=lambda b: -b[1] * len(b[0]) ** -length_penalty)[
+        :width
+    ]
+
+
+def temperature(logits, t):
+    return (logits - logits.max()) / max(t, 1e-9)
+
+
+def top_k(logits, k):
+    logits = logits.clone()
+    logits[logits.argsort(descending=True)[k or len(logits) :]] = -math.inf  # exactly k
+    return logits.log_softmax(-1).numpy()
+
+
+def top_p(logits, p):
+    probs, ids = logits.softmax(-1).sort(descending=True)
+    return logits.index_fill(0, ids[int((probs.cumsum(-1) < p).sum()) + 1 :], -math.inf)
+
+
+def contrastive_scores(probs, candidates, earlier, alpha):
+    penalties = [torch.cosine_similarity(earlier, v[None]).max() for v in candidates]
+    return [(1 - alpha) * prob - alpha * penalty for prob, penalty in zip(probs, penalties)]
+
+
+def contrastive_choice(model, tokens, logits, earlier, k, alpha):
+    probs, ids = logits.softmax(-1).topk(k)
+    vectors = model.vectors([[*tokens, int(i)] for i in ids])
+    return ids[np.argmax(contrastive_scores(probs, vectors, earlier, alpha))]
+
+
+def min_p(logits, p):
+    floor = logits.max() + (math.log(p) if p else -math.inf)
+    return torch.where(logits >= floor, logits, -math.inf)
+
+
+def xtc(logits, rng, threshold, chance):
+    probs, ids = logits.softmax(-1).sort(descending=True)
+    head = ids[probs > threshold]
+    if len(head) < 2 or rng.uniform() >= chance:
+        return logits
+    return logits.index_fill(0, head[:-1], -math.inf)
+
+
+def accept_or_correct(p, q, guess, rng):
+    if rng.random() * q[guess] < p[guess]:
+        return guess
+    return draw((p - torch.minimum(p, q)).log(), rng)
+
+
+def one_of(logits, new, choices, end_id):
+    ids = [[*choice, end_id][len(new)] for choice in choices if choice[: len(new)] == new]
+    return logits + torch.zeros(len(logits)).index_fill(0, torch.tensor(ids), 1).log()
+
+
+def by_vote(samples):
+    ((text, _),) = Counter(each.text for each in samples).most_common(1)
+    return next(each for each in samples if each.text == text)
+
+
+def by_checker(samples, passes):
+    return max(samples, key=lambda each: (passes(each.text), each.mean_logprob))

@@ -3,8 +3,13 @@ import json
 import decoding_lib as dl
 from decoding_lib.paths import DATA
 from decoding_lib.strategies import sample
-from decoding_lib.strategies.best_of_n import best_of_n, by_checker, by_likelihood, by_vote
-from decoding_lib.trace import Sample
+from decoding_lib.strategies.best_of_n import (
+    Sample,
+    best_of_n,
+    by_checker,
+    by_likelihood,
+    by_vote,
+)
 
 
 def test_choosers():

@@ -14,7 +14,10 @@ CHROMIUM = (
     or shutil.which("chromium-browser")
     or shutil.which("google-chrome")
 )
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium or Chrome on PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM, reason="no Chromium or Chrome on PATH"),
+]
 expect.set_options(timeout=60_000)
 
 
@@ -53,7 +56,7 @@ def test_the_chinese_edition_opens_with_formulas_and_folded_answers(page, lab):
     page.goto(f"{lab[0]}/?token={lab[1]}")
     expect(page.locator(".jp-Notebook h1")).to_contain_text("下一个")
     expect(page.locator(".jp-Notebook mjx-container").first).to_be_attached()
-    answer = page.locator(".jp-Notebook details", has_text="def text_probability")
+    answer = page.locator(".jp-Notebook details", has_text="def write")
     expect(answer.locator("pre")).to_be_hidden()
     answer.locator("summary").click()
     expect(answer.locator("pre")).to_be_visible()

@@ -59,8 +59,10 @@ def test_a_notebook_reads_well_without_a_kernel(path):
                 assert (path.parent / link).exists(), link
         else:
             assert cell.execution_count
+    assert len(re.findall(r'^ *"(?:from|import) decoding_lib', text, re.M)) <= 5
 
 
+@pytest.mark.slow
 def test_both_editions_share_one_execution_and_a_rebuild_changes_nothing(source):
     assert builder.build(source, ["en", "zh"]).startswith("executed")
     english, chinese = (builder.target(source, language) for language in ["en", "zh"])
@@ -78,6 +80,7 @@ def test_both_editions_share_one_execution_and_a_rebuild_changes_nothing(source)
         builder.build(source, ["en", "zh"], check=True)
 
 
+@pytest.mark.slow
 def test_a_notebook_that_was_edited_is_not_overwritten(source):
     builder.build(source, ["en"])
     built = builder.target(source, "en")
@@ -111,6 +114,7 @@ def test_the_repository_setting_writes_the_badge_and_the_install_line():
     assert 'SOURCE = "git+https://github.com/OWNER/NAME"' in with_it[1].source
 
 
+@pytest.mark.slow
 def test_cleared_outputs_are_noticed(source):
     builder.build(source, ["en"])
     notebook = nbformat.read(builder.target(source, "en"), 4)

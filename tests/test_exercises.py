@@ -1,12 +1,13 @@
 import functools
 import re
 import sys
+from importlib import import_module
 
 import numpy as np
 import pytest
 
 from decoding_lib.exercises import check
-from decoding_lib.exercises.exercise import all_exercises
+from decoding_lib.exercises.exercise import Exercise, all_exercises
 from tests import other_answers
 from tests.helpers import ROOT
 
@@ -32,42 +33,44 @@ def test_right_answers_pass(name):
 
 @pytest.mark.parametrize("name", EXERCISES)
 def test_each_known_mistake_gets_its_own_hint(name):
-    hints = EXERCISES[name].hints
-    assert all(hints.values()) and len(set(hints.values())) == len(hints)
-    for wrong, hint in hints.items():
-        verdict = check(named(name, wrong))
-        assert (verdict.status, verdict.hint) == ("wrong", hint), wrong.__name__
+    exercise = EXERCISES[name]
+    assert exercise.mistakes and exercise.hint
+    for hint, source in exercise.mistakes.items():
+        verdict = check(exercise.define(source))
+        assert (verdict.status, verdict.hint) == ("wrong", hint), source
 
 
 @pytest.mark.parametrize("lesson", sorted(SOURCES))
 def test_each_lesson_has_its_exercises_and_they_start_unattempted(lesson):
     names = re.findall(r"^(?:\w+ = )?check\((\w+)\)", SOURCES[lesson], re.M)
-    assert names == [
-        n for n, each in EXERCISES.items() if each.solution.__module__.endswith(lesson)
-    ]
-    assert len(names) == (1 if lesson == "00" else 3)
+    module = import_module(f"decoding_lib.exercises.lesson_{lesson}")
+    own = [each for each in vars(module).values() if isinstance(each, Exercise)]
+    assert names == [each.solution.__name__ for each in own]
+    builds = [each.solution.__name__ for each in own if each.usable]
+    assert builds == re.findall(r"= yours_or_ours\((\w+)\)", SOURCES[lesson])
+    assert bool(builds) == (lesson != "08")
     built = next((ROOT / "notebooks").glob(f"{lesson}_*.ipynb")).read_text(encoding="utf-8")
     assert built.count('"Not attempted. ') == len(names)
     assert all(f"{{{{solution {name}}}}}" in SOURCES[lesson] for name in names)
 
 
 def test_a_crash_names_the_learners_line():
-    def throw_dart(probs, u):
+    def nucleus(probs, p):
         print("looking")
         return probs[99]
 
-    verdict = check(throw_dart)
+    verdict = check(nucleus)
     assert verdict.status == "crashed" and "IndexError" in verdict.message
     assert verdict.details["At"].endswith("return probs[99]")
     assert verdict.details["It printed"] == "looking\n"
 
 
 def test_a_wrong_answer_shows_the_smallest_failing_input():
-    verdict = check(named("throw_dart", lambda probs, u: 0))
+    verdict = check(named("nucleus", lambda probs, p: [0]))
     assert verdict.details == {
-        "Input": "probs = [0.5, 0.5]\nu = 0.7",
-        "Expected": "1",
-        "Yours": "0",
+        "Input": "probs = [0.25, 0.75]\np = 0.75",
+        "Expected": "[1]",
+        "Yours": "[0]",
     }
 
 
@@ -101,11 +104,13 @@ class Unprintable:
         lambda *_: {1: 2},
         lambda *_: np.zeros((2, 2)),
         lambda *_: Unprintable(),
-        lambda *_: __import__("itertools").count(),
+        lambda *_: (i for i in __import__("itertools").count()),
     ],
 )
-def test_check_never_raises(answer):
-    for name in ["draw_many", "cut_to_k", "nucleus", "reheat", "overlap"]:
+def test_check_never_raises(answer, monkeypatch):
+    monkeypatch.setattr("decoding_lib.exercises.attempt.SECONDS", 0)
+    monkeypatch.setattr("decoding_lib.exercises.attempt.INSTRUCTIONS", 1000)
+    for name in EXERCISES:
         verdict = check(named(name, answer))
         assert verdict.status in ("wrong", "crashed")
         assert "<b>" not in verdict._repr_html_()
@@ -126,14 +131,17 @@ def test_changing_the_input_or_ignoring_the_seed_is_wrong():
     assert "seed" in check(draw_many).hint
 
 
-def test_a_slow_import_is_neither_interrupted_nor_counted(tmp_path, monkeypatch):
-    (tmp_path / "slow_module.py").write_text("import time\ntime.sleep(0.7)\nREADY = True\n")
-    monkeypatch.syspath_prepend(tmp_path)
+@pytest.mark.parametrize(
+    "loop",
+    ["while True: pass", "while True:\n  try:\n   while True: p += 1\n  except: pass"],
+)
+def test_an_endless_loop_is_stopped(loop, monkeypatch):
+    monkeypatch.setattr("decoding_lib.exercises.attempt.SECONDS", 0)
+    verdict = check(EXERCISES["nucleus"].define(f"def nucleus(probs, p):\n {loop}"))
+    assert "never ends" in verdict.message
 
-    def throw_dart(probs, u):
-        import slow_module
 
-        assert slow_module.READY
-        return other_answers.throw_dart(probs, u)
-
-    assert check(throw_dart).passed
+@pytest.mark.parametrize("name", ["nucleus", "best_pair", "draw"])
+def test_a_verdict_does_not_depend_on_the_machines_speed(name, monkeypatch):
+    monkeypatch.setattr("decoding_lib.exercises.attempt.SECONDS", 0)
+    assert check(getattr(other_answers, name)).passed

@@ -3,9 +3,11 @@ import gc
 import sys
 import threading
 import time
+from contextlib import nullcontext
 from functools import partial
 
 import psutil
+import pytest
 
 import decoding_lib as dl
 from decoding_lib.filters import top_p
@@ -13,8 +15,9 @@ from decoding_lib.models import TableModel
 from decoding_lib.strategies import sample
 from decoding_lib.views.controls import Order, Seed, slider
 from decoding_lib.views.explorer import Explorer
-from decoding_lib.views.playground import settings_for, transformers_call
-from tools.explorer_driver import settled
+from decoding_lib.views.side_by_side import settings_for, transformers_call
+from tests.helpers import tiny_model
+from tools.explorer_driver import drive_explorers, settled
 
 TOY = TableModel({"": {"a": 0.5, "b": 0.5}})
 
@@ -115,3 +118,22 @@ def test_500_slider_moves_leave_memory_flat(gpt2):
     before = memory_after(range(1, 50))
     assert memory_after(range(50, 550)) - before < 30e6
     assert explorer.error is None
+
+
+@pytest.mark.parametrize("ignored", ["", "seed", "length"])
+def test_the_driver_notices_a_control_that_is_ignored(ignored):
+    def decode(prompt, seed, length):
+        values = {"seed": seed, "length": length} | {ignored: 5}
+        return sample(model, prompt, values["length"], seed=values["seed"])
+
+    def view(frame):  # it prints the settings, as the playground does
+        return f"{frame.prompt} {frame.values} {frame.at}"
+
+    model = tiny_model("gpt2", ends=(11,))
+    explorer = Explorer(model, "c", decode, view, seed=Seed(), length=slider("length", 1, 9, 6))
+    with (
+        pytest.raises(AssertionError, match=f"{ignored} changes nothing")
+        if ignored
+        else nullcontext()
+    ):
+        assert asyncio.run(drive_explorers([explorer])) == 3

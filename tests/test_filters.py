@@ -1,6 +1,7 @@
 from functools import partial
 from math import inf, nan
 
+import numpy as np
 import pytest
 import torch
 import transformers as hf
@@ -8,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import tensor
 
+import decoding_lib as dl
 from decoding_lib import filters as f
-from decoding_lib.ranking import best_ids
+from decoding_lib.engine.records import best_ids
 from tests.helpers import kept
 
 SEEN = [3, 1, 4, 1, 5, 3, 1]
@@ -77,22 +79,22 @@ def test_is_pure_and_the_same_on_rows_and_batches(one_filter):
         ([0.5, 0.35, 0.1, 0.05], 0.9, [0, 1, 2]),
         ([0.2, 0.5, 0.3], 0, [1]),
         ([0.2, 0.8, 1e-12], 1, [0, 1, 2]),
-        ([0.25] * 4, 0.5, [0, 1]),
+        ([0.25] * 4, 0.5, [0, 1, 2, 3]),  # ties at the cut all stay
     ],
 )
 def test_top_p_boundary(probs, p, ids):
     assert kept(f.top_p(tensor(probs).log(), p)) == ids
 
 
-@pytest.mark.parametrize(("k", "ids"), [(1, [0]), (0, [0, 1, 2]), (99, [0, 1, 2])])
+@pytest.mark.parametrize(("k", "ids"), [(1, [0, 1]), (0, [0, 1, 2]), (99, [0, 1, 2])])
 def test_top_k_ties_and_ends(k, ids):
     assert kept(f.top_k(tensor([2.0, 2.0, 1.0]), k)) == ids
 
 
 @given(ROWS, st.integers(1, 12))
-def test_top_k_and_best_ids_match_a_stable_sort(row, k):
+def test_with_ties_top_k_matches_transformers_and_best_ids_a_stable_sort(row, k):
     expected = [i for i in sorted(range(len(row)), key=lambda i: -row[i])[:k] if row[i] > -inf]
-    assert kept(f.top_k(tensor(row), k)) == sorted(expected)
+    assert kept(f.top_k(tensor(row), k)) == kept(hf.TopKLogitsWarper(k)(None, tensor([row]))[0])
     assert best_ids(tensor(row), k) == expected
 
 
@@ -101,7 +103,8 @@ def test_the_nucleus_is_the_smallest_set_that_reaches_p(row, p):
     probs = tensor(row).double().softmax(-1)
     nucleus = probs[kept(f.top_p(tensor(row), p))]
     assert nucleus.sum() >= p - 1e-5
-    assert len(nucleus) == 1 or nucleus.sum() - nucleus.min() < p
+    above_the_last = nucleus[nucleus > nucleus.min()]
+    assert len(above_the_last) == 0 or above_the_last.sum() < p
 
 
 @pytest.mark.parametrize(
@@ -134,17 +137,17 @@ def test_penalties_by_hand():
     assert f.repetition_penalty(logits, [0, 1, 1], 2).tolist() == [-4, 1, 1]
     # logit - count * frequency - (count > 0) * presence, over generated tokens only
     chain = [partial(f.frequency_penalty, amount=0.5), partial(f.presence_penalty, amount=0.25)]
-    assert f.apply_filters(chain, logits, prompt=[2], new=[0, 1, 1]).tolist() == [
+    assert dl.apply_filters(chain, logits, prompt=[2], new=[0, 1, 1]).tolist() == [
         -2.75,
         0.75,
         1,
     ]
-    assert f.apply_filters(chain, logits, prompt=[2], new=[]).tolist() == logits.tolist()
+    assert dl.apply_filters(chain, logits, prompt=[2], new=[]).tolist() == logits.tolist()
 
 
 def test_a_filter_that_writes_in_place_spares_the_models_row():
     logits = tensor([1.0, 2.0])
-    assert f.apply_filters([lambda row: row.mul_(2)], logits, [0], []).tolist() == [2, 4]
+    assert dl.apply_filters([lambda row: row.mul_(2)], logits, [0], []).tolist() == [2, 4]
     assert logits.tolist() == [1, 2]
 
 
@@ -159,4 +162,12 @@ def test_whole_numbers_serve_as_logits(one_filter):
 )
 def test_a_broken_filter_is_named(broken):
     with pytest.raises(ValueError, match="filter <lambda> must return"):
-        f.apply_filters([broken], tensor([1.0, 2.0]), [0], [])
+        dl.apply_filters([broken], tensor([1.0, 2.0]), [0], [])
+
+
+def test_xtc_removes_the_head_as_often_as_asked():
+    logits, rng = tensor([0.3, 0.05, 0.5, 0.15]).log(), np.random.default_rng(0)
+    outcomes = [kept(f.xtc(logits, rng, 0.1, 0.25)) for _ in range(2000)]
+    assert outcomes.count([1, 3]) + outcomes.count([0, 1, 2, 3]) == 2000
+    assert outcomes.count([1, 3]) == pytest.approx(500, abs=80)
+    assert kept(f.xtc(logits, rng, 0.4, 1)) == kept(f.xtc(logits, rng, 0.9, 1)) == [0, 1, 2, 3]

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import decoding_lib as dl
-from decoding_lib.front_door import NEUTRAL
+from decoding_lib.generation import NEUTRAL
 from tests.helpers import GPT2, ROOT, ids_of, tiny_model
 
 
@@ -95,6 +95,7 @@ print(len(dl.generate(model, "Hi", num_beams=256, max_new_tokens=3)))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap needs Linux")
+@pytest.mark.slow
 def test_huge_requests_are_refused_within_4_gb():
     assert (
         subprocess.check_output([sys.executable, "-c", HUGE_REQUESTS], text=True).strip() == "1"

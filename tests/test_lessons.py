@@ -8,44 +8,97 @@ import pytest
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
 
+from decoding_lib.exercises.exercise import all_exercises
+from decoding_lib.models.files import locate
 from tests.helpers import ROOT
 from tools.lesson_source import solution_of
 
 LESSONS = {path.name[:2]: path for path in sorted((ROOT / "notebooks").glob("*.ipynb"))}
 
-# The function that each lesson builds: its explorer must run the notebook's own definition.
-BUILT = """write draw greedy expand temperature keep_best top_p contrastive_search
-diversity min_p speculative one_of by_checker"""
+EXERCISES = all_exercises()
+pytestmark = pytest.mark.slow
 
 
-def solve(cell):
-    """Put the solution just before the cell's call to check."""
-    if call := re.search(r"^(?:\w+ = )?check\((\w+)\)", cell.source, re.M):
-        code = f"{cell.source[: call.start()]}{solution_of(call[1])}\n"
-        cell.source = code + cell.source[call.start() :]
-    return bool(call)
+def answer(notebook, source_of):
+    """Put each answer just before its cell's first use of it. Returns {name: cell}."""
+    cells = {}
+    for cell in notebook.cells:
+        call = re.search(r"^(?:\w+ = )?(?:check|yours_or_ours)\((\w+)\)", cell.source, re.M)
+        if cell.cell_type == "code" and call and (source := source_of(call[1])):
+            cell.source = (
+                f"{cell.source[: call.start()]}{source}\n{cell.source[call.start() :]}"
+            )
+            cells[call[1]] = cell
+    return cells
+
+
+def execute(notebook, folder):
+    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": folder}}).execute()
+
+
+def text_of(cell):
+    return "".join(o.get("text") or o.data["text/plain"] for o in cell.get("outputs", []))
+
+
+def another_right_answer(name):
+    """Not the solution, for a Build step: the prose must hold for any right answer."""
+    if not EXERCISES[name].usable:
+        return solution_of(name)
+    file = str(ROOT / "tests/other_answers.py")
+    return f"import runpy; {name} = runpy.run_path({file!r})[{name!r}]"
+
+
+def explorer_cell(notebook):
+    cell = next(each for each in notebook.cells if "Explorer." in text_of(each))
+    # Lesson 11's menu starts on a mask that the learner does not build.
+    return new_code_cell(cell.source.replace('"none"])', '"none"], "positive or negative")'))
 
 
 @pytest.mark.parametrize("number", LESSONS)
-def test_lesson(number, tmp_path):
+def test_lesson_with_right_answers(number, tmp_path):
     notebook = nbformat.read(LESSONS[number], 4)
-    exercises = [cell for cell in notebook.cells if cell.cell_type == "code" and solve(cell)]
-    explorer_cell = next(c for c in notebook.cells if "Explorer" in str(c.get("outputs")))
-    name = BUILT.split()[int(number)]
+    stored = [text_of(cell) for cell in notebook.cells]
+    exercises, explorer = answer(notebook, another_right_answer), explorer_cell(notebook)
     file = str(ROOT / "tests/claims.py")
     claims = f"import runpy; runpy.run_path({file!r})['check_claims']({number!r}, globals())"
     notebook.cells += [
         new_code_cell("" if "DECODING_MODEL" in os.environ else claims),
         new_code_cell((ROOT / "tools/explorer_driver.py").read_text(encoding="utf-8")),
         new_code_cell("await drive_explorers()"),
-        new_code_cell(f"def {name}(*args, **settings): raise ValueError('my edit')"),
-        new_code_cell(
-            explorer_cell.source.replace('"none"])', '"none"], "positive or negative")')
-        ),  # 11: the mask that it builds
+        explorer,
     ]
-    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
-    assert all(cell.outputs[-1].data["text/plain"].startswith("Passed") for cell in exercises)
-    assert notebook.cells[-1].outputs[-1].data["text/plain"] == "Explorer failed: my edit"
+    execute(notebook, tmp_path)
+    assert all("Passed. " in text_of(cell) for cell in exercises.values())
+    assert ("Running your" in text_of(explorer)) == (number != "08")
+    for cell, before in zip(notebook.cells, stored):
+        assert "the course's" not in text_of(cell)
+        varies = cell.metadata.get("tags") or cell in exercises.values() or "Explorer" in before
+        assert varies or "DECODING_MODEL" in os.environ or text_of(cell) == before
+
+
+@pytest.mark.parametrize("number", [number for number in LESSONS if number != "08"])
+def test_lesson_runs_to_its_end_on_wrong_answers(number, tmp_path):
+    notebook = nbformat.read(LESSONS[number], 4)
+    stored = [text_of(cell) for cell in notebook.cells]
+    builds = answer(notebook, lambda name: EXERCISES[name].usable and EXERCISES[name].bug)
+    notebook.cells.append(explorer := explorer_cell(notebook))
+    execute(notebook, tmp_path)
+    assert builds and all(text_of(cell).startswith("Wrong. ") for cell in builds.values())
+    assert re.search("Running your|Your \\w+ failed", text_of(explorer))
+    assert any(
+        text_of(cell) != before and cell not in builds.values() and "Explorer" not in before
+        for cell, before in zip(notebook.cells, stored)
+    )
+
+
+@pytest.mark.parametrize("number", LESSONS)
+def test_the_transformers_cell_runs_by_itself(number):
+    cells = nbformat.read(LESSONS[number], 4).cells
+    (code,) = [
+        c.source for c in cells if c.cell_type == "code" and "from_pretrained" in c.source
+    ]
+    assert "decoding_lib" not in code
+    exec(code, {"MODEL_FILES": locate(re.search(r'"MODEL_FILES", "(.+)"', code)[1])})
 
 
 @pytest.mark.parametrize("number", LESSONS)

@@ -92,6 +92,7 @@ def course(mirror, home, *arguments, **variables):
     )
 
 
+@pytest.mark.slow
 def test_a_mirror_then_no_network_then_a_usb_stick(mirror, folder, tmp_path):
     (folder / "modeling_evil.py").write_text("raise SystemExit")
     first = course(

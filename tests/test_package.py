@@ -3,7 +3,9 @@ import subprocess
 import sys
 import zipfile
 
-from decoding_lib.cli import main
+import pytest
+
+from decoding_lib.course.cli import main
 from tests.helpers import ROOT
 
 
@@ -25,13 +27,14 @@ def test_start_explains_a_folder_that_is_a_file(tmp_path, capsys):
     assert "taken" in capsys.readouterr().err and (tmp_path / "taken").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_the_wheel_carries_the_lessons_and_the_data(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path], cwd=ROOT, check=True
     )
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     code = (
-        "import decoding_lib as dl, decoding_lib.cli as cli; print(dl.__file__); "
+        "import decoding_lib as dl, decoding_lib.course.cli as cli; print(dl.__file__); "
         "dl.load_toy('dream'); cli.main(['start', '--no-launch'])"
     )
     installed = os.environ | {"PYTHONPATH": str(tmp_path / "site")}

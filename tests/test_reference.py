@@ -8,6 +8,7 @@ import pytest
 import decoding_lib as dl
 from decoding_lib.paths import DATA
 
+pytestmark = pytest.mark.slow
 CASES = [
     json.loads(line) for line in (DATA / "transformers_outputs.jsonl").read_bytes().splitlines()
 ]

@@ -6,7 +6,8 @@ import torch
 from scipy.stats import chisquare
 
 import decoding_lib as dl
-from decoding_lib.strategies import draw, exhaustive_search, sample
+from decoding_lib.strategies import exhaustive_search, gumbel_draw, sample
+from decoding_lib.strategies.sampling import draw
 from tests.helpers import ids_of, tiny_model
 
 DREAM = [0.32, 0.30, 0.28, 0.09, 0.01]
@@ -16,7 +17,8 @@ def fits(counts, probs):
     return chisquare(counts, np.divide(probs, sum(probs)) * sum(counts)).pvalue > 0.001
 
 
-def test_draws_fit_their_distribution():
+@pytest.mark.parametrize("draw", [draw, gumbel_draw])
+def test_draws_fit_their_distribution(draw):
     rng, logits = np.random.default_rng(0), torch.tensor(DREAM).log()
     counts = np.bincount([draw(logits, rng) for _ in range(20_000)], minlength=5)
     assert fits(counts, DREAM)
@@ -33,7 +35,13 @@ def test_whole_texts_fit_their_distribution():
 @pytest.mark.parametrize("uniform", [[0.0, 0.0], [1 - 2**-53, 0.0], [0.0, 1 - 2**-53]])
 def test_extreme_noise_cannot_revive_a_removed_token(uniform):
     rng = SimpleNamespace(random=lambda size: np.array(uniform))
-    assert draw(torch.tensor([-torch.inf, -1e4]), rng) == 1
+    assert gumbel_draw(torch.tensor([-torch.inf, -1e4]), rng) == 1
+
+
+@pytest.mark.parametrize("u", [0.0, 1 - 2**-53])
+def test_a_dart_at_either_end_hits_a_possible_token(u):
+    logits = torch.tensor([-torch.inf, *[0.0] * 41, -torch.inf])
+    assert draw(logits, SimpleNamespace(random=lambda: u)) in (1, 41)
 
 
 def test_one_seed_gives_one_text(gpt2):

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import decoding_lib as dl
+from decoding_lib.engine.records import Beam
 from decoding_lib.filters import ban
 from decoding_lib.models import TableModel
 from decoding_lib.strategies import beam_search, contrastive_search, exhaustive_search
-from decoding_lib.trace import Beam
 from tests.helpers import ids_of, tiny_model, tiny_network
 
 BEAM_GRID = [
@@ -74,8 +74,10 @@ def test_a_wide_beam_is_exhaustive_search(toy, length):
 
 @given(tables())
 def test_width_one_is_greedy(toy):
-    beam = dl.run_beams(beam_search, toy, "a", width=1, length_penalty=0, max_new_tokens=6)
-    assert ids_of(beam) == ids_of(dl.generate(toy, "a", max_new_tokens=6))
+    (beam,) = dl.run_beams(beam_search, toy, "a", width=1, length_penalty=0, max_new_tokens=6)
+    assert all(step.prob == pytest.approx(step.candidates[0].prob) for step in beam.steps)
+    tied = any(step.rank > 1 for step in beam.steps)  # topk may take any of several equals
+    assert tied or [beam.token_ids] == ids_of(dl.generate(toy, "a", max_new_tokens=6))
 
 
 def test_length_counts_new_tokens_only():

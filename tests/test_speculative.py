@@ -1,15 +1,19 @@
 from collections import defaultdict
 from functools import partial
-from importlib import import_module
-from math import prod
 
 import pytest
+import torch
 
 import decoding_lib as dl
 from decoding_lib.filters import min_p, repetition_penalty, temperature, top_k, top_p
 from decoding_lib.models import TableModel
 from decoding_lib.strategies import greedy, sample
-from decoding_lib.strategies.speculative import lookup_draft, model_draft, speculative
+from decoding_lib.strategies.speculative import (
+    accept_or_correct,
+    lookup_draft,
+    model_draft,
+    speculative,
+)
 from tests.helpers import tiny_model
 
 COLD = [partial(temperature, t=0)]
@@ -27,24 +31,47 @@ def toy(after_a, after_b):
 TARGET, DRAFTER = toy([0.5, 0.3, 0.2], [0.6, 0.15, 0.25]), toy([0.1, 0.5, 0.4], [0.0, 0.7, 0.3])
 
 
-def exact_distribution(strategy, monkeypatch, **settings):
+class Script:
+    """Stands in for every draw and coin: it follows `ways`, and notes the ways not taken."""
+
+    def __init__(self, ways, waiting):
+        self.ways, self.waiting, self.taken, self.chance = ways, waiting, [], 1.0
+
+    def draw(self, logits, rng=None):
+        probs = logits.double().softmax(-1)
+        way, *others = probs.nonzero()[:, 0].tolist()
+        if len(self.taken) < len(self.ways):
+            way = self.ways[len(self.taken)]
+        else:
+            self.waiting.extend([*self.taken, other] for other in others)
+        self.taken.append(way)
+        self.chance *= float(probs[way])
+        return way
+
+    def random(self):
+        return self
+
+    def __lt__(self, ratio):
+        return self.draw(torch.tensor([1 - min(ratio, 1), min(ratio, 1)]).log())
+
+
+def exact_distribution(monkeypatch, filters, **drafting):
     """Run the real strategy once for each way that its draws could come out."""
-    texts, scripts = defaultdict(float), [[]]
-    while scripts:
-        script, taken, chances = scripts.pop(), [], []
-
-        def scripted_draw(logits, rng, script=script, taken=taken, chances=chances):
-            probs = logits.double().softmax(-1)
-            first, *others = probs.nonzero()[:, 0].tolist()
-            if len(taken) >= len(script):
-                scripts.extend([*taken, other] for other in others)
-            taken.append(script[len(taken)] if len(taken) < len(script) else first)
-            chances.append(float(probs[taken[-1]]))
-            return taken[-1]
-
-        monkeypatch.setattr(import_module(strategy.__module__), "draw", scripted_draw)
-        result = dl.run(strategy, TARGET, "a b a", max_new_tokens=4, **settings)
-        texts[tuple(result.token_ids)] += prod(chances)
+    texts, waiting = defaultdict(float), [[]]
+    while waiting:
+        script = Script(waiting.pop(), waiting)
+        monkeypatch.setattr("decoding_lib.strategies.speculative.gumbel_draw", script.draw)
+        strategy = partial(sample, draw=script.draw)
+        if drafting:
+            strategy = partial(
+                speculative,
+                judge=lambda p, q, guess, rng, coin=script: accept_or_correct(
+                    p, q, guess, coin
+                ),
+                **drafting,
+            )
+        result = dl.run(strategy, TARGET, "a b a", max_new_tokens=4, filters=filters)
+        texts[tuple(result.token_ids)] += script.chance
     return texts
 
 
@@ -58,10 +85,8 @@ def exact_distribution(strategy, monkeypatch, **settings):
     ],
 )
 def test_the_targets_distribution_is_kept_exactly(monkeypatch, propose, filters):
-    expected = exact_distribution(sample, monkeypatch, filters=filters)
-    actual = exact_distribution(
-        speculative, monkeypatch, filters=filters, propose=propose, draft_length=2
-    )
+    expected = exact_distribution(monkeypatch, filters)
+    actual = exact_distribution(monkeypatch, filters, propose=propose, draft_length=2)
     assert len(expected) > 3 and sum(expected.values()) == pytest.approx(1)
     assert actual == pytest.approx(expected, abs=1e-6)
 

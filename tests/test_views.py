@@ -5,11 +5,12 @@ import pytest
 from matplotlib.mathtext import MathTextParser
 
 import decoding_lib as dl
+from decoding_lib.engine.passages import passage
+from decoding_lib.markup.blocks import table
 from decoding_lib.models import TableModel
 from decoding_lib.strategies import beam_search, exhaustive_search
 from decoding_lib.views import picture, plots, trees
-from decoding_lib.views.tables import candidate_bars, table
-from decoding_lib.views.text import passage, token_chips
+from decoding_lib.views.tokens import candidate_bars, token_chips
 
 NASTY = ["$$", "$5_or_$6", "<script>", "&amp;", "_x", '"><img>', "你好", "🔥"]
 TOY = TableModel({"": dict.fromkeys(NASTY, 1 / len(NASTY))})

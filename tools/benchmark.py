@@ -16,10 +16,11 @@ import torch
 import transformers
 
 import decoding_lib as dl
-from decoding_lib.cli import MODELS
+from decoding_lib.course.cli import MODELS
+from decoding_lib.engine.records import Steps
 from decoding_lib.filters import temperature, top_p
+from decoding_lib.models import Tokens
 from decoding_lib.models.loading import load_network
-from decoding_lib.reference import transformers_model
 from decoding_lib.strategies import greedy, sample
 from decoding_lib.strategies.speculative import lookup_draft, model_draft, speculative
 from decoding_lib.texts import human_passages
@@ -41,16 +42,16 @@ class Bench:
         self.model, self.network, self.rounds = model, network, rounds
         self.passages = ["".join(parts) for parts in human_passages(40)]
 
-    def prompt(self, number: int, length: int = 8) -> dl.Tokens:
+    def prompt(self, number: int, length: int = 8) -> Tokens:
         return self.model.encode(" ".join((self.passages * 2)[number % 40 :][:14]))[:length]
 
-    def ours(self, prompt: dl.Tokens, new: int = 64, **settings: Any) -> list[dl.Tokens]:
+    def ours(self, prompt: Tokens, new: int = 64, **settings: Any) -> list[Tokens]:
         limits = {"max_new_tokens": new, "min_new_tokens": new}
         return [
             r.token_ids for r in dl.generate(self.model, prompt, seed=0, **limits, **settings)
         ]
 
-    def theirs(self, *prompts: dl.Tokens, new: int = 64, **settings: Any) -> list[dl.Tokens]:
+    def theirs(self, *prompts: Tokens, new: int = 64, **settings: Any) -> list[Tokens]:
         ids = torch.tensor(prompts, device=self.network.device)
         settings = {"max_new_tokens": new, "min_new_tokens": new} | settings
         output = self.network.generate(ids, attention_mask=torch.ones_like(ids), **settings)
@@ -127,7 +128,7 @@ class Bench:
         pyplot.switch_backend("agg")
         text = self.model.decode(self.prompt(0))
 
-        def decode(prompt: dl.Tokens, p: float) -> dl.Steps:
+        def decode(prompt: Tokens, p: float) -> Steps:
             return sample(self.model, prompt, 1, [partial(top_p, p=p)])
 
         explorer = Explorer(self.model, text, decode, p=slider("p", 0, 1, 0.3, 0.01))
@@ -225,15 +226,17 @@ def main() -> None:
         f"torch {torch.__version__}, transformers {transformers.__version__}"
     )
     for name in options.models:
-        with transformers_model(name) as (network, _):
-            bench = Bench(dl.load_model(name), network, options.rounds)
-            for warm_up in (bench.ours, bench.theirs):
-                warm_up(bench.prompt(39), new=4)
-            print(
-                f"\n| {name} on {network.device} | ours, ms | peer, ms | speed |\n|---|---|---|---|"
-            )
-            for part in options.parts:
-                getattr(bench, part)()
+        network = load_network(name)
+        ends = network.generation_config.eos_token_id  # and none of its other presets
+        network.generation_config = transformers.GenerationConfig(eos_token_id=ends)
+        bench = Bench(dl.load_model(name), network, options.rounds)
+        for warm_up in (bench.ours, bench.theirs):
+            warm_up(bench.prompt(39), new=4)
+        print(
+            f"\n| {name} on {network.device} | ours, ms | peer, ms | speed |\n|---|---|---|---|"
+        )
+        for part in options.parts:
+            getattr(bench, part)()
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ for cell in notebook.cells:
         assert "Explorer failed" not in str(output.get("data", {}).get("text/plain"))
         if output.get("name") == "stderr":
             print("warning:", output.text)
-print(notebook.cells[-1].outputs[-1].data["text/plain"], "moves")
+print(notebook.cells[-1].outputs[-1].data["text/plain"], "controls")
 """
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import re
 import time
 from collections.abc import Callable
 from functools import partial
@@ -39,22 +40,47 @@ def moves(widget: Any) -> list[Callable[[], None]]:
     return [partial(setattr, widget, "value", value) for value in [*values, widget.value]]
 
 
-async def drive_explorers() -> int:
-    """Returns the number of moves. Fails on any error, or if the controls change nothing."""
-    explorers = [each for each in gc.get_objects() if type(each) is Explorer]
+async def outcome(explorer: Explorer) -> tuple[str, str]:
+    """The picture, and the steps less their decimals, which rounding alone can change."""
+    picture = await settled(explorer)
+    assert explorer.error is None, repr(explorer.error)
+    return picture, re.sub(r"-?\d[\d.]*(e-\d+|\.\d+)", "", repr(explorer.frame.steps))
+
+
+async def has_effect(explorer: Explorer, control: Any) -> bool:
+    """A picture may merely print a setting, so a control must change the run as well."""
+    outcomes = [await outcome(explorer)]
+    for move in moves(control):
+        move()
+        outcomes.append(await outcome(explorer))
+    pictures, runs = map(set, zip(*outcomes))
+    return len(pictures) > 1 and (len(runs) > 1 or control is explorer.step_slider)
+
+
+async def has_effect_somewhere(explorer: Explorer, control: Any) -> bool:
+    """A control may wait on another, as a seed does on a temperature above 0."""
+    if await has_effect(explorer, control):
+        return True
+    for other in explorer.controls.values():
+        *changes, back = moves(other)
+        for change in changes if other is not control else []:
+            change()
+            if await has_effect(explorer, control):
+                back()
+                return True
+        back()
+    return False
+
+
+async def drive_explorers(explorers: list[Explorer] | None = None) -> int:
+    """Returns the number of controls. Fails on any error, or if a control changes nothing."""
+    explorers = explorers or [each for each in gc.get_objects() if type(each) is Explorer]
     assert explorers, "The lesson has no explorer."
     count = 0
     for explorer in explorers:
         for name, control in [*explorer.controls.items(), ("step", explorer.step_slider)]:
-            pictures, settings = {await settled(explorer)}, {repr(explorer.frame.values)}
-            for move in moves(control):
-                move()
-                pictures.add(await settled(explorer))
-                settings.add(repr(explorer.frame.values))
-                assert explorer.error is None, f"{name}: {explorer.error!r}"
-                count += 1
-            # A control may have no effect as the others stand, but each must reach the run.
-            assert len(pictures if name == "step" else settings) > 1, f"{name} changes nothing"
+            assert await has_effect_somewhere(explorer, control), f"{name} changes nothing"
+            count += 1
         for prompt in PROMPTS:
             before = await settled(explorer)
             explorer.prompt_box.value = prompt
@@ -79,7 +105,7 @@ async def time_explorer(prompt: str) -> list[int]:
     explorer = next(each for each in gc.get_objects() if type(each) is Explorer)
     pictures: list[float] = []
     explorer.picture.observe(lambda _: pictures.append(time.perf_counter()), "value")
-    explorer.model.forget()  # type: ignore[attr-defined]
+    explorer.model.forget()
     times = []
     *_, control = explorer.controls.values()
     for change in [

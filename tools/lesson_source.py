@@ -1,8 +1,6 @@
 """Turn a lesson's source into the cells of its English and Chinese notebooks."""
 
-import ast
 import hashlib
-import inspect
 import re
 import textwrap
 from importlib import import_module
@@ -13,6 +11,7 @@ import jupytext
 from nbformat import v4
 
 from decoding_lib.exercises.exercise import all_exercises
+from decoding_lib.exercises.source import plain_source
 
 INSTALL = """\
 import glob, importlib.util, os, subprocess, sys
@@ -40,34 +39,12 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
-def source_of(function: Any, name: str) -> str:
-    return (
-        inspect.getsource(function)
-        .replace(f"def {function.__name__}(", f"def {name}(", 1)
-        .rstrip()
-    )
-
-
 def solution_of(name: str) -> str:
-    """An exercise's solution under the stub's plain signature, so that it runs as pasted."""
-    solution = all_exercises()[name].solution
-    header = f"def {name}({', '.join(inspect.signature(solution).parameters)}):\n"
-    return header + source_of(solution, name).split(":\n", 1)[1]
-
-
-def include(code: str) -> str:
-    """Replace the cell's opening `from module import function` lines with the functions' source."""
-    statements = ast.parse(code).body
-    imports = [node for node in statements if isinstance(node, ast.ImportFrom)]
-    parts = [
-        source_of(
-            getattr(import_module(node.module or ""), alias.name), alias.asname or alias.name
-        )
-        for node in imports
-        for alias in node.names
-    ]
-    rest = "\n".join(code.splitlines()[imports[-1].end_lineno :]).strip()
-    return "\n\n\n".join(filter(None, [*parts, rest]))
+    """An exercise's solution, or a library function such as strategies.beam.can_stop."""
+    module, _, function = name.rpartition(".")
+    if module:
+        return plain_source(getattr(import_module(f"decoding_lib.{module}"), function))
+    return plain_source(all_exercises()[name].solution)
 
 
 def expand_prose(text: str) -> str:
@@ -81,13 +58,16 @@ def expand_prose(text: str) -> str:
         return f"```python\n{solution_of(match[1])}\n```"
 
     text = re.sub(r"^\?\?\? (.+)\n((?:(?:    .*)?\n)+)", fold, text + "\n", flags=re.M)
-    return re.sub(r"\{\{solution (\w+)\}\}", solution, text).strip()
+    return re.sub(r"\{\{solution ([\w.]+)\}\}", solution, text).strip()
 
 
 def code_cell(cell: Any, repository: str) -> Any:
     tags, code = cell.metadata.get("tags", []), cell.source
-    if "include" in tags:
-        code = include(code)
+    if "bug" in cell.metadata:
+        name = cell.metadata["bug"]
+        code = f"{all_exercises()[name].bug}\n\n\n{code}"
+    if "include" in cell.metadata:
+        code = "\n\n\n".join([*map(solution_of, cell.metadata["include"]), code]).strip()
     if "setup" in tags:
         extras = "".join(INSTALL_EXTRA.format(name) for name in cell.metadata.get("needs", []))
         install = INSTALL.format(source=f"git+{repository}" * bool(repository), extras=extras)

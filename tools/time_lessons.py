@@ -9,7 +9,7 @@ import nbformat
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
 
-from decoding_lib.cli import MODELS
+from decoding_lib.course.cli import MODELS
 from decoding_lib.texts import human_passages
 from tools.build_notebooks import ROOT
 

@@ -1,5 +1,4 @@
-"""Checked exercises. `check(my_function)` finds its exercise by the function's name."""
+"""Checked exercises. Each is found by its function's name."""
 
 from decoding_lib.exercises.checker import check
-
-__all__ = ["check"]
+from decoding_lib.exercises.stand_ins import yours_or_ours

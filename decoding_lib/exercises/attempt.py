@@ -6,14 +6,18 @@ import sys
 import time
 import traceback
 from contextlib import redirect_stdout
+from contextvars import ContextVar
 from types import FrameType
 from typing import Any, NamedTuple
 
-from decoding_lib.exercises.exercise import Function, plain
+from decoding_lib.exercises.answers import plain
+from decoding_lib.exercises.exercise import Case, Exercise
+from decoding_lib.exercises.source import Function
 
-
-class TooSlow(BaseException):  # not an Exception, so that the learner's `except` lets it by
-    pass
+# One call is stopped only when it is past both. The count is the same on any machine, however
+# busy; the time spares a right answer that takes many cheap steps.
+INSTRUCTIONS, SECONDS = 200_000, 1.0
+CHECKING = ContextVar("checking", default=False)
 
 
 class Attempt(NamedTuple):
@@ -24,59 +28,62 @@ class Attempt(NamedTuple):
 
 
 class Stopwatch:
-    """A trace function that raises TooSlow when the time is up.
+    """A trace function for the learner's own code. Unlike an alarm, it works everywhere."""
 
-    Imports are neither counted nor interrupted: half an import would break the kernel.
-    """
+    def __init__(self, function: Function) -> None:
+        self.function, self.running = function, True
+        self.notebook = getattr(getattr(function, "func", function), "__globals__", None)
 
-    def __init__(self, seconds: float) -> None:
-        self.deadline = time.monotonic() + seconds
-        self.import_started: float | None = None
+    def call(self, *case: Any) -> Any:
+        self.count, self.deadline = 0, time.thread_time() + SECONDS
+        sys.settrace(self)
+        return self.function(*case)
 
     def __call__(self, frame: FrameType, event: str, arg: Any) -> Any:
-        if self.import_started is not None:
+        if frame.f_globals is not self.notebook:
             return None
-        if frame.f_code.co_filename.startswith("<frozen importlib"):
-            self.import_started = time.monotonic()
-            return self.await_import
-        if time.monotonic() > self.deadline:
-            raise TooSlow
+        frame.f_trace_opcodes = True  # a loop on one line gives no other sign
+        self.count += 1
+        if (
+            self.count > INSTRUCTIONS
+            and event == "opcode"
+            and time.thread_time() > self.deadline
+        ):
+            raise TooSlow(self, frame)
         return self
 
-    def await_import(self, frame: FrameType, event: str, arg: Any) -> Any:
-        if event == "return" and self.import_started is not None:
-            self.deadline += time.monotonic() - self.import_started
-            self.import_started = None
-        return self.await_import
+
+class TooSlow(BaseException):  # not an Exception, so that `except Exception` lets it by
+    def __del__(self) -> None:
+        # Raising it ended the tracing. If a bare `except` has swallowed it, trace again.
+        watch, frame = self.args
+        if watch.running:
+            frame.f_trace = watch
+            sys.settrace(watch)
 
 
-def attempt(function: Function, arguments: tuple[Any, ...], watch: Stopwatch) -> Attempt:
+def attempt(function: Function, exercise: Exercise, case: Case) -> Attempt:
     """Call the function on a copy of the arguments, for as long as the stopwatch allows."""
-    given = [copy.deepcopy(each) for each in arguments]
+    given = copy.deepcopy(case)
+    before, watch = repr(given), Stopwatch(function)
     value, error, printed = None, None, io.StringIO()
-    tracer = sys.gettrace()
+    tracer, checking = sys.gettrace(), CHECKING.set(True)
     with redirect_stdout(printed):
         try:
-            sys.settrace(watch)  # unlike an alarm, this works on Windows and in any thread
-            value = plain(function(*given))
+            value = plain(exercise.observe(watch.call, *given))
         except KeyboardInterrupt:
             raise
         except BaseException as raised:
             error = raised
         finally:
+            watch.running = False
             sys.settrace(tracer)
-    changed = repr(given) != repr(list(arguments))
-    return Attempt(value, error, printed.getvalue(), changed)
+            CHECKING.reset(checking)
+    return Attempt(value, error, printed.getvalue(), repr(given) != before)
 
 
 def learners_line(function: Function, error: BaseException) -> str:
     """Where in the learner's own cell the error arose."""
     file = getattr(getattr(function, "__code__", None), "co_filename", None)
-    own = [
-        frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file
-    ]
-    return (
-        f"line {own[-1].lineno}: {own[-1].line}"
-        if own
-        else "the call itself: check its parameters"
-    )
+    own = [each for each in traceback.extract_tb(error.__traceback__) if each.filename == file]
+    return f"line {own[-1].lineno}: {own[-1].line}" if own else ""

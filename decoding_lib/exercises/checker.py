@@ -4,18 +4,19 @@ import ast
 import inspect
 import reprlib
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any
 
-from decoding_lib.exercises.attempt import Attempt, Stopwatch, TooSlow, attempt, learners_line
-from decoding_lib.exercises.exercise import Exercise, Function, all_exercises, plain
-from decoding_lib.models import TableModel
-from decoding_lib.views.palette import FAINT, FINISHED, PENALTY
-from decoding_lib.views.tables import grid
-from decoding_lib.views.text import block, note
+import numpy as np
 
-SECONDS = 0.6
+from decoding_lib.exercises.answers import plain
+from decoding_lib.exercises.attempt import Attempt, TooSlow, attempt, learners_line
+from decoding_lib.exercises.exercise import Case, Exercise, all_exercises
+from decoding_lib.exercises.source import Function
+from decoding_lib.markup.blocks import block, grid, note
+from decoding_lib.markup.palette import FAINT, FINISHED, PENALTY
+from decoding_lib.models import TableModel
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,111 +25,133 @@ class Verdict:
     message: str
     details: dict[str, str] = field(default_factory=dict)
     hint: str = ""
+    running: str = ""  # after a Build step: whose code the lesson runs from here on
 
     @property
     def passed(self) -> bool:
         return self.status == "passed"
 
+    @property
+    def last_lines(self) -> list[str]:
+        return [line for line in (self.hint and f"Hint: {self.hint}", self.running) if line]
+
     def __repr__(self) -> str:
-        lines = [f"{self.status.capitalize()}. {self.message}"]
-        lines += [f"{name}: {text}" for name, text in self.details.items()]
-        return "\n".join(lines + [f"Hint: {self.hint}"] * bool(self.hint))
+        details = [f"{name}: {text}" for name, text in self.details.items()]
+        return "\n".join(
+            [f"{self.status.capitalize()}. {self.message}", *details, *self.last_lines]
+        )
 
     def _repr_html_(self) -> str:
         colour = {"passed": FINISHED, "not attempted": FAINT}.get(self.status, PENALTY)
         html = note(f"{self.status.capitalize()}. {self.message}", colour)
         if self.details:
             code = "font-family:monospace;white-space:pre-wrap;min-width:110px"
-            html += grid(
-                list(self.details), [[block(escape(t), code) for t in self.details.values()]]
-            )
-        return html + (note(f"Hint: {self.hint}") if self.hint else "")
+            cells = [block(escape(text), code) for text in self.details.values()]
+            html += grid(list(self.details), [cells])
+        return html + "".join(map(note, self.last_lines))
 
 
 def check(function: Function) -> Verdict:
-    """Try a function on its exercise's cases. It never raises, and answers within a second."""
-    exercise = all_exercises().get(getattr(function, "__name__", ""))
-    if exercise is None:
-        message = (
-            "Pass the function itself, with the name that the exercise gave it: check(name)."
+    """Try a function on its exercise's cases, and say what was found. It never raises."""
+    if isinstance(verdict := getattr(function, "verdict", None), Verdict):
+        return verdict  # yours_or_ours has had it judged
+    name = getattr(function, "__name__", "")
+    if not (exercise := all_exercises().get(name)):
+        return Verdict(
+            "not attempted", "Pass the function itself, under the exercise's name for it."
         )
-        return Verdict("not attempted", message)
-    if exercise.faulty and body(function) == body(exercise.faulty):
+    advice = f"For the cells below to run it safely, put {name} = yours_or_ours({name}) first."
+    return replace(judge(function, exercise), running=advice if exercise.usable else "")
+
+
+def judge(function: Function, exercise: Exercise) -> Verdict:
+    if exercise.find_the_bug and body(function) == body(exercise.bug):
         return Verdict(
             "not attempted", "This is still the faulty code. Edit it, then run the cell."
         )
-
-    watch = Stopwatch(SECONDS)
-    attempts = [attempt(function, case, watch) for case in exercise.cases]
-    if all(isinstance(each.error, NotImplementedError) for each in attempts):
-        return Verdict(
-            "not attempted", "Replace the `raise` with your code, then run the cell."
-        )
-    for case, tried in zip(exercise.cases, attempts):
-        details = {"Input": describe_input(exercise, case)}
-        printed = {"It printed": tried.printed[:300]} if tried.printed else {}
+    attempts = []
+    for case in exercise.cases:
+        attempts.append(tried := attempt(function, exercise, case))
+        if isinstance(tried.error, NotImplementedError) and len(attempts) == 1:
+            return Verdict(
+                "not attempted", "Replace the `raise` with your code, then run the cell."
+            )
         if tried.error is not None:
-            return crashed(function, tried.error, details | printed)
+            return crashed(function, tried.error, details_of(exercise, case, tried))
+    for case, tried in zip(exercise.cases, attempts):
         if not exercise.is_right(tried.value, case):
             expected = "One right answer" if exercise.accepts else "Expected"
-            details |= {expected: show(exercise.solution(*case)), "Yours": show(tried.value)}
-            details |= printed
-            message = "This is the smallest case that fails."
+            values = {expected: show(exercise.expected(case)), "Yours": show(tried.value)}
+            message = f"This is the first case that fails. {exercise.observed}".strip()
+            details = details_of(exercise, case, tried) | values
             return Verdict("wrong", message, details, likely_mistake(exercise, attempts))
         if tried.changed_input:
             hint = "The caller still needs what it passed in. Work on a copy."
+            details = details_of(exercise, case, tried)
             return Verdict(
                 "wrong", "The value is right, but it changed its input.", details, hint
             )
-    again = attempt(function, case, Stopwatch(0.2))
-    if again.error is None and again.value != tried.value:
-        details |= {"First": show(tried.value), "Then": show(again.value)}
-        hint = "The same input must give the same answer. Is there randomness without the seed?"
-        return Verdict("wrong", "It gave two different answers.", details, hint)
+    for case, tried in zip(exercise.small_cases, attempts):
+        if (again := attempt(function, exercise, case)).value != tried.value:
+            values = {"First": show(tried.value), "Then": show(again.value)}
+            hint = "The same input must give the same answer. Does it ignore the seed or `rng`?"
+            details = details_of(exercise, case, tried) | values
+            return Verdict("wrong", "It gave two different answers.", details, hint)
     return Verdict("passed", f"All {len(attempts)} cases are right.")
 
 
 def crashed(function: Function, error: BaseException, details: dict[str, str]) -> Verdict:
     what = f"{type(error).__name__}: {str(error)[:300]}"
     if isinstance(error, TooSlow):
-        what = f"Stopped after {SECONDS} seconds. Is there a loop that never ends?"
-    return Verdict("crashed", what, {"At": learners_line(function, error)} | details)
+        what = "It ran for a long time, and was stopped. Is there a loop that never ends?"
+    line = learners_line(function, error)
+    return Verdict("crashed", what, ({"At": line} if line else {}) | details)
 
 
 def likely_mistake(exercise: Exercise, attempts: list[Attempt]) -> str:
     """The hint of the known mistake that gives the same answers on every case."""
     if all(each.value is None for each in attempts):
         return "Your function returns nothing. Does it end with `return`?"
-    for wrong, hint in exercise.hints.items():
-        theirs = (attempt(wrong, case, Stopwatch(float("inf"))) for case in exercise.cases)
+    for hint, source in exercise.mistakes.items():
+        wrong = exercise.define(source)
+        theirs = (attempt(wrong, exercise, case).value for case in exercise.cases)
         if all(
-            bool(ours.error)
-            if other.error
-            else repr(ours.value) == repr(other.value) or exercise.same(ours.value, other.value)
+            repr(ours.value) == repr(other)
+            or (other is not None and exercise.same(ours.value, other))
             for ours, other in zip(attempts, theirs)
         ):
             return hint
     return exercise.hint
 
 
-def body(function: Function) -> list[str] | None:
+def body(function: Function | str) -> list[str] | None:
     """A function's statements, without its name, comments and layout."""
     try:
-        definition: Any = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
+        source = function if isinstance(function, str) else inspect.getsource(function)
+        definition: Any = ast.parse(textwrap.dedent(source)).body[0]
         return [ast.dump(statement) for statement in definition.body]
     except (OSError, TypeError, SyntaxError, AttributeError):
         return None
 
 
-def describe_input(exercise: Exercise, case: tuple[Any, ...]) -> str:
+def details_of(exercise: Exercise, case: Case, tried: Attempt) -> dict[str, str]:
     names = inspect.signature(exercise.solution).parameters
-    return "\n".join(f"{name} = {show(value)}" for name, value in zip(names, case))
+    given = "\n".join(f"{name} = {show(value)}" for name, value in zip(names, case))
+    return {"Input": given} | ({"It printed": tried.printed[:300]} if tried.printed else {})
 
 
 def show(value: Any) -> str:
+    if isinstance(value, TableModel) and value.name == "random":
+        return (
+            f"a random model with {value.vocab_size} tokens, and end_ids {set(value.end_ids)}"
+        )
     if isinstance(value, TableModel):
         offset = ", and a constant added to each row of logits" * (value.name == "shifted")
         return f"the toy {value.table}, with the ids {value.ids}{offset}"
+    if isinstance(value, np.random.Generator):
+        return "a seeded generator"
+    if callable(value):
+        return value.__doc__ or "a function"
     value = plain(value)
     if isinstance(value, list):
         return "[" + ", ".join(map(show, value[:20])) + ", ..." * (len(value) > 20) + "]"

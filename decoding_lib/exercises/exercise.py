@@ -1,114 +1,90 @@
-"""What an exercise is, and when two answers count as the same."""
+"""What an exercise is."""
 
+import tomllib
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
-from math import isclose
-from numbers import Real
+from inspect import unwrap
 from pkgutil import iter_modules
 from typing import Any
 
 import numpy as np
-import torch
 
-from decoding_lib.models import TableModel
+from decoding_lib.exercises.answers import close, plain
+from decoding_lib.exercises.source import Function, edited, plain_source
+from decoding_lib.paths import DATA
 
-Function = Callable[..., Any]
-
-
-def plain(value: Any) -> Any:
-    """Tensors, arrays, tuples and generators become lists, so that any of them is accepted.
-
-    Anything but those, a number, a text or None becomes its repr, which is safe to compare.
-    """
-    if isinstance(value, torch.Tensor | np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list | tuple | set | frozenset | range) or hasattr(value, "__next__"):
-        return [plain(item) for item in value]
-    if (
-        value is None
-        or isinstance(value, bool | str)
-        or (isinstance(value, int) and abs(value) < 2**53)
-    ):
-        return value
-    return float(value) if isinstance(value, Real) else repr(value)
+Case = tuple[Any, ...]  # a function's arguments
+GENERATED = 40  # cases
 
 
-def close(actual: Any, expected: Any) -> bool:
-    """Equal, but for rounding."""
-    if isinstance(expected, list):
-        return (
-            isinstance(actual, list)
-            and len(actual) == len(expected)
-            and all(map(close, actual, expected))
-        )
-    if isinstance(expected, Real) and isinstance(actual, Real):
-        return isclose(actual, expected, rel_tol=1e-4, abs_tol=1e-6)
-    return type(actual) is type(expected) and actual == expected
-
-
-def equivalent_logits(actual: Any, expected: Any) -> bool:
-    """For logits: the same tokens removed, and the same probabilities for the others."""
-    if not isinstance(actual, list) or not all(isinstance(item, Real) for item in actual):
-        return False
-    ours, theirs = (torch.tensor(row, dtype=torch.float64) for row in (expected, actual))
-    return theirs.isfinite().tolist() == ours.isfinite().tolist() and close(
-        theirs.softmax(-1).tolist(), ours.softmax(-1).tolist()
-    )
-
-
-def same_set(actual: Any, expected: Any) -> bool:
-    """For token ids in any order."""
-    return (
-        isinstance(actual, list)
-        and all(isinstance(i, Real) for i in actual)
-        and set(actual) == set(expected)
-    )
-
-
-def shifted(toy: TableModel) -> TableModel:
-    """The same probabilities from other logits, so that an answer cannot do without softmax."""
-    other = TableModel(toy.table, name="shifted")
-    other.rows = {
-        context: row + 3 * i for i, (context, row) in enumerate(other.rows.items(), 1)
-    }
-    return other
+def call(function: Function, *case: Any) -> Any:
+    return function(*case)
 
 
 @dataclass(frozen=True)
 class Exercise:
     solution: Function  # its name is the exercise's name
-    cases: list[tuple[Any, ...]]  # arguments, smallest first
-    # Wrong versions. Each one's docstring is the hint for an answer that behaves like it.
-    mistakes: list[Function]
-    hint: str  # for any other wrong answer
+    small_cases: list[Case]  # smallest first, for a message that can be read
+    random_case: Callable[[np.random.Generator], Case] | None = None  # one like real use
+    find_the_bug: bool = False  # the learner starts from its first mistake in hints.toml
+    builds_on: tuple[Function, ...] = ()  # other functions that a mistake may be in
     same: Callable[[Any, Any], bool] = close
     # Where many answers are right: accepts(answer, *case) decides, not the solution's answer.
     accepts: Callable[..., bool] | None = None
-    faulty: Function | None = None  # the code that a find-the-bug exercise starts from
-    faulty_hint: str = ""  # not in its docstring, which the learner sees
+    observe: Function = call  # what to judge, if not the value of one call
+    observed: str = ""  # that, in words
+    # A Build step has usable(value, *case): the value as later cells need it, or an error.
+    usable: Function | None = None
 
-    def is_right(self, answer: Any, case: tuple[Any, ...]) -> bool:
-        if self.accepts:
-            return self.accepts(answer, *case)
-        return self.same(answer, plain(self.solution(*case)))
+    @cached_property
+    def cases(self) -> list[Case]:
+        rng, make = np.random.default_rng(0), self.random_case
+        return self.small_cases + ([make(rng) for _ in range(GENERATED)] if make else [])
 
     @property
-    def hints(self) -> dict[Function, str]:
-        given = {self.faulty: self.faulty_hint} if self.faulty else {}
-        return given | {
-            wrong: " ".join((wrong.__doc__ or "").split()) for wrong in self.mistakes
-        }
+    def hint(self) -> str:
+        return hints()[self.solution.__name__]["otherwise"]
+
+    @cached_property
+    def mistakes(self) -> dict[str, str]:
+        """{hint: the source of the solution with that mistake in it}"""
+        source = "\n".join(map(plain_source, [*self.builds_on, self.solution]))
+        known = hints()[self.solution.__name__].items()
+        return {hint: edited(source, edit) for hint, edit in known if hint != "otherwise"}
+
+    @property
+    def bug(self) -> str:
+        return next(iter(self.mistakes.values()))
+
+    def define(self, source: str) -> Function:
+        """Run the source of another version of the solution, and return that function."""
+        names = dict(unwrap(self.solution).__globals__)
+        exec(source, names)
+        return names[self.solution.__name__]
+
+    def expected(self, case: Case) -> Any:
+        return plain(self.observe(self.solution, *deepcopy(case)))
+
+    def is_right(self, answer: Any, case: Case) -> bool:
+        if self.accepts:
+            return self.accepts(answer, *case)
+        return self.same(answer, self.expected(case))
+
+
+@cache
+def hints() -> dict[str, Any]:
+    return tomllib.loads((DATA / "hints.toml").read_text(encoding="utf-8"))
 
 
 @cache
 def all_exercises() -> dict[str, Exercise]:
     package = import_module("decoding_lib.exercises")
-    names = [
-        found.name
-        for found in iter_modules(package.__path__)
-        if found.name.startswith("lesson_")
+    names = (found.name for found in iter_modules(package.__path__))
+    lessons = [
+        import_module(f"{package.__name__}.{n}") for n in names if n.startswith("lesson_")
     ]
-    lessons = [import_module(f"{package.__name__}.{name}") for name in names]
-    return {each.solution.__name__: each for lesson in lessons for each in lesson.EXERCISES}
+    things = (thing for lesson in lessons for thing in vars(lesson).values())
+    return {each.solution.__name__: each for each in things if isinstance(each, Exercise)}

@@ -1,7 +1,37 @@
-"""Exercises for lesson 00. A wrong version's docstring is the hint that it earns."""
+"""Exercises for lesson 00."""
 
-from decoding_lib.exercises.exercise import Exercise, shifted
+from torch import Tensor
+
+from decoding_lib.exercises.answers import as_token
+from decoding_lib.exercises.cases import RandomModel, pick, random_tokens, shifted
+from decoding_lib.exercises.exercise import Exercise
 from decoding_lib.models import Model, Tokens, load_toy
+from decoding_lib.strategies.loop import write
+
+toy = shifted(load_toy("learning"))
+
+
+def likeliest(logits: Tensor, tokens: Tokens) -> int:
+    """a function that takes the likeliest token"""
+    return int(logits.argmax())
+
+
+def fickle(logits: Tensor, tokens: Tokens) -> int:
+    """a function whose choice depends on both logits and tokens"""
+    return int(logits.argsort()[(sum(tokens) + int(logits.max())) % len(logits)])
+
+
+WRITE = Exercise(
+    write,
+    [(toy, toy.encode("AI"), likeliest, limit) for limit in (1, 3, 10)],
+    lambda rng: (
+        RandomModel(rng, 12),
+        random_tokens(rng, 12, 5),
+        pick(rng, likeliest, fickle),
+        pick(rng, 1, 4, 25),
+    ),
+    usable=lambda token, model, *_: as_token(token, model.vocab_size),
+)
 
 
 def text_probability(model: Model, prompt: Tokens, new: Tokens) -> float:
@@ -12,42 +42,11 @@ def text_probability(model: Model, prompt: Tokens, new: Tokens) -> float:
     return total
 
 
-def adds(model: Model, prompt: Tokens, new: Tokens) -> float:
-    """You add the probabilities. Each token must follow the one before, so multiply them."""
-    return sum(text_probability(model, prompt + new[:i], [t]) for i, t in enumerate(new))
-
-
-def never_grows(model: Model, prompt: Tokens, new: Tokens) -> float:
-    """You ask about the bare prompt every time. Token i follows the prompt and new[:i]."""
-    return float(model.logits([prompt])[0].softmax(-1)[new].prod())
-
-
-def no_softmax(model: Model, prompt: Tokens, new: Tokens) -> float:
-    """Those are logits. Apply softmax to turn them into probabilities first."""
-    rows = model.logits([prompt + new[:i] for i in range(len(new))])
-    return float(rows[range(len(new)), new].prod())
-
-
-def only_exp(model: Model, prompt: Tokens, new: Tokens) -> float:
-    """exp is half of softmax: you must also divide by the total."""
-    rows = model.logits([prompt + new[:i] for i in range(len(new))])
-    return float(rows[range(len(new)), new].exp().prod())
-
-
-toy = shifted(load_toy("learning"))
-
-EXERCISES = [
-    Exercise(
-        text_probability,
-        [
-            (toy, toy.encode(prompt), toy.encode(new))
-            for prompt, new in [
-                ("AI", "helps"),
-                ("AI", "helps us"),
-                ("AI enhances", "our learning speed"),
-            ]
-        ],
-        [adds, never_grows, no_softmax, only_exp],
-        "Multiply one probability for each new token, each given all the tokens before it.",
-    )
-]
+TEXT_PROBABILITY = Exercise(
+    text_probability,
+    [
+        (toy, toy.encode("AI"), toy.encode(new))
+        for new in ["helps", "helps us", "enhances our learning speed"]
+    ],
+    find_the_bug=True,
+)

@@ -1,7 +1,30 @@
-"""Exercises for lesson 02. A wrong version's docstring is the hint that it earns."""
+"""Exercises for lesson 02."""
 
-from decoding_lib.exercises.exercise import Exercise, shifted
+from decoding_lib.exercises.answers import as_token
+from decoding_lib.exercises.cases import RandomModel, pick, random_tokens, shifted
+from decoding_lib.exercises.exercise import Exercise
 from decoding_lib.models import Model, TableModel, Tokens, load_toy
+from decoding_lib.strategies.loop import greedy_search, write
+
+tree, thanks, cat = (shifted(load_toy(name)) for name in ["nice_woman", "thanks", "cat"])
+# Adding prefers "b y" (0.2 + 1.0); multiplying prefers "a w" (0.8 * 0.35).
+lopsided = shifted(
+    TableModel(
+        {"s": {"a": 0.8, "b": 0.2}, "a": {"w": 0.35, "x": 0.33, "z": 0.32}, "b": {"y": 1.0}}
+    )
+)
+
+GREEDY_SEARCH = Exercise(
+    greedy_search,
+    [
+        (tree, tree.encode("The"), 1),
+        (tree, tree.encode("The"), 4),
+        (thanks, thanks.encode("Thanks"), 8),
+    ],
+    lambda rng: (RandomModel(rng, 12), random_tokens(rng, 12, 5), pick(rng, 1, 4, 25)),
+    builds_on=(write,),  # a learner may write the loop again, with any of its mistakes
+    usable=lambda token, model, *_: as_token(token, model.vocab_size),
+)
 
 
 def best_pair(model: Model, prompt: Tokens) -> Tokens:
@@ -14,40 +37,12 @@ def best_pair(model: Model, prompt: Tokens) -> Tokens:
     return max(pairs)[1]
 
 
-def greedy_twice(model: Model, prompt: Tokens) -> Tokens:
-    """That is greedy search: it fixes the first token before it looks at the second."""
-    return faulty_greedy_tokens(model, prompt, 2)
-
-
-def adds(model: Model, prompt: Tokens) -> Tokens:
-    """You add the two probabilities. A pair's probability is their product."""
-    first = model.logits([prompt])[0].softmax(-1)
-    second = model.logits([prompt + [a] for a in range(model.vocab_size)]).softmax(-1)
-    totals = (first[:, None] + second) * (first[:, None] > 0)
-    return list(divmod(int(totals.argmax()), model.vocab_size))
-
-
-def greedy_tokens(model: Model, prompt: Tokens, max_new_tokens: int) -> Tokens:
-    new: Tokens = []
-    for _ in range(max_new_tokens):
-        token = int(model.logits([prompt + new])[0].argmax())
-        new.append(token)
-        if token in model.end_ids:
-            break
-    return new
-
-
-def faulty_greedy_tokens(model: Model, prompt: Tokens, max_new_tokens: int) -> Tokens:
-    new: Tokens = []
-    for _ in range(max_new_tokens):
-        token = int(model.logits([prompt + new])[0].argmax())
-        new.append(token)
-    return new
-
-
-def drops_the_end(model: Model, prompt: Tokens, max_new_tokens: int) -> Tokens:
-    """Nearly: keep the end-of-text id, so that the caller can tell that the text finished."""
-    return [i for i in greedy_tokens(model, prompt, max_new_tokens) if i not in model.end_ids]
+BEST_PAIR = Exercise(
+    best_pair,
+    [(tree, tree.encode("The")), (lopsided, lopsided.encode("s"))]
+    + [(cat, cat.encode(text)) for text in ["Yesterday", "Yesterday a"]],
+    find_the_bug=True,
+)
 
 
 def first_repeat(tokens: Tokens, n: int) -> int | None:
@@ -60,59 +55,13 @@ def first_repeat(tokens: Tokens, n: int) -> int | None:
     return None
 
 
-def misses_the_last_run(tokens: Tokens, n: int) -> int | None:
-    """You skip the last run. A list of length L has L - n + 1 runs of n tokens."""
-    return first_repeat(tokens[:-1], n)
-
-
-def returns_the_end(tokens: Tokens, n: int) -> int | None:
-    """That is where the repeat ends. Return the position of its first token."""
-    start = first_repeat(tokens, n)
-    return start and start + n - 1
-
-
-tree, thanks, cat = load_toy("nice_woman"), load_toy("thanks"), load_toy("cat")
-# Adding prefers "b y" (0.2 + 1.0); multiplying prefers "a w" (0.8 * 0.35).
-lopsided = shifted(
-    TableModel(
-        {"s": {"a": 0.8, "b": 0.2}, "a": {"w": 0.35, "x": 0.33, "z": 0.32}, "b": {"y": 1.0}}
-    )
+FIRST_REPEAT = Exercise(
+    first_repeat,
+    [
+        ([7, 7], 1),
+        ([1, 2, 3], 2),
+        ([1, 2, 1, 2], 2),
+        ([4, 4, 4, 5], 2),
+        ([5, 1, 2, 5, 2, 1, 2, 5, 9], 3),
+    ],
 )
-
-EXERCISES = [
-    Exercise(
-        best_pair,
-        [
-            (tree, tree.encode("The")),
-            (lopsided, lopsided.encode("s")),
-            (cat, cat.encode("Yesterday")),
-            (cat, cat.encode("Yesterday a")),
-        ],
-        [greedy_twice, adds],
-        "Try every first token, and rank each pair by the product of its two probabilities.",
-    ),
-    Exercise(
-        greedy_tokens,
-        [
-            (tree, tree.encode("The"), 1),
-            (tree, tree.encode("The"), 4),
-            (thanks, thanks.encode("Thanks"), 8),
-        ],
-        [drops_the_end],
-        "Return the likeliest token of each step, up to and including end-of-text.",
-        faulty=faulty_greedy_tokens,
-        faulty_hint="It goes on after end-of-text. Stop once the token is in model.end_ids.",
-    ),
-    Exercise(
-        first_repeat,
-        [
-            ([7, 7], 1),
-            ([1, 2, 3], 2),
-            ([1, 2, 1, 2], 2),
-            ([4, 4, 4, 5], 2),
-            ([5, 1, 2, 5, 2, 1, 2, 5, 9], 3),
-        ],
-        [misses_the_last_run, returns_the_end],
-        "Remember each run of n tokens, and return the start of the first that you meet again.",
-    ),
-]

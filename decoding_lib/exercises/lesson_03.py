@@ -1,25 +1,89 @@
-"""Exercises for lesson 03. A wrong version's docstring is the hint that it earns."""
+"""Exercises for lesson 03."""
 
-from decoding_lib.exercises.exercise import Exercise
-from decoding_lib.exercises.lesson_02 import lopsided
-from decoding_lib.models import Model, TableModel, Tokens, load_toy
-from decoding_lib.strategies.beam import simple_beam_search
-from decoding_lib.strategies.exhaustive import exhaustive_search
+from math import inf
+from typing import Any
+
+import torch
+from torch import tensor
+
+import decoding_lib as dl
+from decoding_lib.exercises.answers import as_token
+from decoding_lib.exercises.cases import Rng, pick, random_logits, random_tokens
+from decoding_lib.exercises.exercise import Case, Exercise
+from decoding_lib.exercises.lesson_02 import cat, lopsided, tree
+from decoding_lib.models import Model, TableModel, Tokens
+from decoding_lib.strategies import beam_search, exhaustive_search
+from decoding_lib.strategies.beam import Beams, best_extensions, set_aside
 
 
-def best_finished(beams: list[tuple[float, int]], length_penalty: float) -> int:
-    scores = [logprob / length**length_penalty for logprob, length in beams]
-    return scores.index(max(scores))
+def random_beams(rng: Rng, count: int, shortest: int, longest: int) -> Beams:
+    beams = [
+        ([i, *random_tokens(rng, 4, longest, shortest)], -rng.uniform(1, 6))
+        for i in range(count)
+    ]
+    return sorted(beams, key=lambda beam: -beam[1])
 
 
-def ignores_length(beams: list[tuple[float, int]], length_penalty: float) -> int:
-    """You rank by the plain sum, which favours short texts. Divide by length ** length_penalty."""
-    return best_finished(beams, 0)
+def random_extension_case(rng: Rng) -> Case:
+    beams, size = random_beams(rng, pick(rng, 1, 2, 5), 2, 2), pick(rng, 4, 12, 200)
+    rows = [random_logits(rng, size, ties=False).double().log_softmax(-1) for _ in beams]
+    return beams, torch.stack(rows).float(), pick(rng, 1, 3, 10)
 
 
-def always_averages(beams: list[tuple[float, int]], length_penalty: float) -> int:
-    """You divide by the length, but length_penalty is its exponent: length ** length_penalty."""
-    return best_finished(beams, 1)
+def as_extensions(value: Any, beams: Beams, logprobs: Any, count: int) -> Beams:
+    longer = [
+        ([as_token(i, logprobs.shape[1]) for i in ids], float(total)) for ids, total in value
+    ]
+    parents = [tokens for tokens, _ in beams]
+    if not 1 <= len(longer) <= count or any(
+        not ids or ids[:-1] not in parents for ids, _ in longer
+    ):
+        raise ValueError(
+            f"It must give 1 to {count} beams, each one token longer than an old one."
+        )
+    return longer
+
+
+BEST_EXTENSIONS = Exercise(
+    best_extensions,
+    [
+        ([([], 0.0)], tensor([[-2.0, -0.5, -1.0]]), 2),
+        ([([1], -0.5), ([2], -1.0)], tensor([[-1.0, -1.5, -2.0], [-3.0, -0.25, -4.0]]), 2),
+        ([([1], -0.5), ([2], -3.0)], tensor([[-1.0, -0.75, -inf], [-inf, -0.25, -inf]]), 4),
+    ],
+    random_extension_case,
+    usable=as_extensions,
+)
+
+
+def random_finishing_case(rng: Rng) -> Case:
+    width, penalty = pick(rng, 1, 2, 4), pick(rng, -1.0, 0.0, 0.5, 1.0, 2.0)
+    finished = random_beams(rng, int(rng.integers(width + 1)), 1, 4)
+    finished.sort(key=lambda beam: -beam[1] / len(beam[0]) ** penalty)
+    return random_beams(rng, 2 * width, 5, 5), finished, width, pick(rng, {0}, {1, 3}), penalty
+
+
+def as_two_lists(value: Any, ranked: Beams, finished: Beams, *_: Any) -> tuple[Beams, Beams]:
+    live, ended = ([(list(ids), float(logprob)) for ids, logprob in beams] for beams in value)
+    known = all(b in ranked for b in live) and all(b in ranked + finished for b in ended)
+    if not known or not live + ended:
+        raise ValueError(
+            "It must give two lists of the beams that it was given, not both empty."
+        )
+    return live, ended
+
+
+SET_ASIDE = Exercise(
+    set_aside,
+    [
+        ([([5, 0], -1.0), ([5, 6], -2.0)], [], 1, {0}, 1.0),
+        ([([5, 6], -1.0), ([5, 0], -2.0), ([5, 7], -3.0)], [], 1, {0}, 1.0),
+        ([([5, 6, 0], -3.0), ([5, 6, 7], -4.0)], [([0], -2.0)], 2, {0}, 1.0),
+        ([([5, 6, 0], -3.0), ([5, 6, 7], -4.0)], [([0], -2.0)], 1, {0}, 0.0),
+    ],
+    random_finishing_case,
+    usable=as_two_lists,
+)
 
 
 def best_path(model: Model, prompt: Tokens, width: int, length: int) -> Tokens:
@@ -27,80 +91,38 @@ def best_path(model: Model, prompt: Tokens, width: int, length: int) -> Tokens:
     for _ in range(length):
         longer = []
         for score, new in beams:
-            logprobs = model.logits([prompt + new])[0].log_softmax(-1).tolist()
-            longer += [(score + value, new + [token]) for token, value in enumerate(logprobs)]
+            values = model.logits([prompt + new])[0].log_softmax(-1).tolist()
+            longer += [(score + value, new + [token]) for token, value in enumerate(values)]
         beams = sorted(longer, reverse=True)[:width]
     return beams[0][1]
 
 
-def faulty_best_path(model: Model, prompt: Tokens, width: int, length: int) -> Tokens:
-    beams: list[tuple[float, Tokens]] = [(0.0, [])]
-    for _ in range(length):
-        longer = []
-        for score, new in beams:
-            probs = model.logits([prompt + new])[0].softmax(-1).tolist()
-            longer += [(score + value, new + [token]) for token, value in enumerate(probs)]
-        beams = sorted(longer, reverse=True)[:width]
-    return beams[0][1]
-
-
-def never_prunes(model: Model, prompt: Tokens, width: int, length: int) -> Tokens:
-    """You keep every path, which is exhaustive search. Keep the best `width` at each step."""
-    return exhaustive_search(model, prompt, length)[0].tokens
+BEST_PATH = Exercise(
+    best_path,
+    [(tree, tree.encode("The"), width, 2) for width in (1, 2)]
+    + [(lopsided, lopsided.encode("s"), 2, 2), (cat, cat.encode("Yesterday"), 2, 3)],
+    find_the_bug=True,
+)
 
 
 def narrowest_width(model: Model, prompt: Tokens, length: int) -> int:
     best = exhaustive_search(model, prompt, length)[0].tokens
     width = 1
-    while list(simple_beam_search(model, prompt, width, length))[-1].live[0].tokens != best:
+    while dl.last(beam_search(model, prompt, width, length, 0)).finished[0].tokens != best:
         width += 1
     return width
 
 
-def starts_at_two(model: Model, prompt: Tokens, length: int) -> int:
-    """Start from width 1: sometimes greedy search is enough."""
-    return max(2, narrowest_width(model, prompt, length))
-
-
-tree, cat = load_toy("nice_woman"), load_toy("cat")
+even = {"x": 0.6, "y": 0.4}
 third = TableModel(
-    {
-        "s": {"a": 0.36, "b": 0.34, "c": 0.3},
-        "c": {"x": 1.0},
-        "a": {"x": 0.6, "y": 0.4},
-        "b": {"x": 0.6, "y": 0.4},
-    }
+    {"s": {"a": 0.36, "b": 0.34, "c": 0.3}, "a": even, "b": even, "c": {"x": 1.0}}
 )
 
-EXERCISES = [
-    Exercise(
-        best_finished,
-        [([(-2.0, 2), (-3.0, 6)], 0), ([(-2.0, 2), (-3.0, 6)], 1), ([(-1.0, 2), (-4.0, 5)], 2)]
-        + [([(-4.0, 9), (-2.2, 4), (-1.5, 1)], 0.5)],
-        [ignores_length, always_averages],
-        "Return the position of the highest logprob / length ** length_penalty.",
-    ),
-    Exercise(
-        best_path,
-        [
-            (tree, tree.encode("The"), 1, 2),
-            (tree, tree.encode("The"), 2, 2),
-            (lopsided, lopsided.encode("s"), 2, 2),
-        ]
-        + [(cat, cat.encode("Yesterday"), 2, 3)],
-        [never_prunes],
-        "Multiply probabilities starting from 1, or add log-probabilities starting from 0.",
-        faulty=faulty_best_path,
-        faulty_hint="It adds probabilities. Along a path they multiply: it is their logs that add.",
-    ),
-    Exercise(
-        narrowest_width,
-        [
-            (tree, tree.encode("The"), 1),
-            (tree, tree.encode("The"), 2),
-            (third, third.encode("s"), 2),
-        ],
-        [starts_at_two],
-        "Try widths 1, 2, 3, ... until the best live beam has exhaustive search's best tokens.",
-    ),
-]
+NARROWEST_WIDTH = Exercise(
+    narrowest_width,
+    [
+        (tree, tree.encode("The"), 1),
+        (tree, tree.encode("The"), 2),
+        (third, third.encode("s"), 2),
+    ],
+)

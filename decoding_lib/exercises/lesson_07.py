@@ -1,42 +1,87 @@
-"""Exercises for lesson 07. A wrong version's docstring is the hint that it earns."""
+"""Exercises for lesson 07."""
 
-from torch import Tensor, cosine_similarity, tensor
+import torch
+from torch import Tensor, tensor
 
-from decoding_lib.exercises.exercise import Exercise
-
-
-def degeneration_penalty(candidate: Tensor, earlier: Tensor) -> float:
-    cosines = earlier @ candidate / (earlier.norm(dim=-1) * candidate.norm())
-    return float(cosines.max())
-
-
-def dot_product(candidate: Tensor, earlier: Tensor) -> float:
-    """That is a dot product. Divide it by both vectors' lengths to get a cosine."""
-    return float((earlier @ candidate).max())
-
-
-def averages(candidate: Tensor, earlier: Tensor) -> float:
-    """You take the mean. One close match is enough to make a repeat, so take the largest."""
-    return float(cosine_similarity(earlier, candidate[None]).mean())
+from decoding_lib.exercises.answers import as_numbers, as_token
+from decoding_lib.exercises.cases import (
+    RandomModel,
+    Rng,
+    pick,
+    random_logits,
+    random_tokens,
+    shifted,
+)
+from decoding_lib.exercises.exercise import Case, Exercise
+from decoding_lib.models import Model, Tokens, load_toy, prefixes
+from decoding_lib.strategies.contrastive import contrastive_choice, contrastive_scores
 
 
-def last_only(candidate: Tensor, earlier: Tensor) -> float:
-    """You compare with the last token only. Compare with every earlier one."""
-    return degeneration_penalty(candidate, earlier[-1:])
+def random_contest(rng: Rng) -> Case:
+    k, length = pick(rng, 1, 3, 5), pick(rng, 1, 5, 40)
+    probs = torch.tensor(rng.dirichlet([1] * 8)[:k]).float()
+    candidates, earlier = (torch.tensor(rng.normal(0, 9, (n, 5))).float() for n in (k, length))
+    return probs, candidates, earlier, pick(rng, 0, 0.2, 0.6, 1)
+
+
+CONTRASTIVE_SCORES = Exercise(
+    contrastive_scores,
+    [
+        (tensor([0.5]), tensor([[3.0, 4.0]]), tensor([[2.0, 0.0]]), 0.5),
+        (
+            tensor([0.5, 0.2]),
+            tensor([[3.0, 4.0], [0.0, -1.0]]),
+            tensor([[0.0, 2.0], [1.0, 0.0]]),
+            0.6,
+        ),
+    ],
+    random_contest,
+    usable=as_numbers,
+)
+
+
+def after(
+    model: Model, tokens: Tokens, k: int, alpha: float, logits: Tensor | None = None
+) -> Case:
+    logits = model.logits([tokens])[0] if logits is None else logits
+    return model, tokens, logits, model.vectors(prefixes(tokens)), k, alpha
+
+
+chase = shifted(load_toy("chase"))
+
+CONTRASTIVE_CHOICE = Exercise(
+    contrastive_choice,
+    [
+        after(chase, chase.encode("cats chase"), k, alpha)
+        for k, alpha in [(1, 0.6), (3, 0), (3, 0.6)]
+    ],
+    lambda rng: after(
+        RandomModel(rng, 30),
+        random_tokens(rng, 30, 6),
+        pick(rng, 2, 4, 10),
+        pick(rng, 0.2, 0.4, 0.6, 1),
+        random_logits(rng, 30, ties=False),
+    ),
+    usable=lambda token, model, *_: as_token(token, model.vocab_size),
+)
 
 
 def pick_candidate(probs: Tensor, penalties: Tensor, alpha: float) -> int:
-    return int(((1 - alpha) * probs - alpha * penalties).argmax())
-
-
-def faulty_pick_candidate(probs: Tensor, penalties: Tensor, alpha: float) -> int:
-    confidence = probs / probs.sum()
+    confidence = probs
     return int(((1 - alpha) * confidence - alpha * penalties).argmax())
 
 
-def uses_logs(probs: Tensor, penalties: Tensor, alpha: float) -> int:
-    """The confidence is the probability itself. Its log would swamp the penalty."""
-    return pick_candidate(probs.log(), penalties, alpha)
+PICK_CANDIDATE = Exercise(
+    pick_candidate,
+    [
+        (tensor([0.1, 0.6]), tensor([0.1, 0.9]), 0.0),
+        (tensor([0.1, 0.05]), tensor([0.8, 0.6]), 0.5),
+        (tensor([0.5, 0.2]), tensor([0.9, 0.5]), 0.6),
+        (tensor([0.3, 0.2, 0.02]), tensor([0.9, 0.8, 0.3]), 0.5),
+        (tensor([0.7, 0.1, 0.05]), tensor([0.9, 0.6, 0.5]), 0.5),
+    ],
+    find_the_bug=True,
+)
 
 
 def first_switch(probs: Tensor, penalties: Tensor, alphas: list[float]) -> float | None:
@@ -46,54 +91,12 @@ def first_switch(probs: Tensor, penalties: Tensor, alphas: list[float]) -> float
     return None
 
 
-def rewards_likeness(probs: Tensor, penalties: Tensor, alphas: list[float]) -> float | None:
-    """You add the penalty. Subtract it."""
-    return first_switch(probs, -penalties, alphas)
-
-
-def unweighted(probs: Tensor, penalties: Tensor, alphas: list[float]) -> float | None:
-    """The probability needs its weight too: (1 - alpha)."""
-    return next((a for a in alphas if (probs - a * penalties).argmax() != probs.argmax()), None)
-
-
 ALPHAS = [0.0, 0.2, 0.4, 0.6, 0.8, 1.0]
-
-EXERCISES = [
-    Exercise(
-        degeneration_penalty,
-        [
-            (tensor([3.0, 4.0]), tensor([[2.0, 0.0]])),
-            (tensor([-1.0, 0.0]), tensor([[1.0, 1.0], [3.0, 0.0]])),
-            (
-                tensor([1.0, 2.0, 2.0]),
-                tensor([[0.0, 3.0, 0.0], [2.0, 4.0, 4.0], [1.0, 0.0, 0.0]]),
-            ),
-        ],
-        [dot_product, averages, last_only],
-        "Work out the cosine with each row of `earlier`, and return the largest.",
-    ),
-    Exercise(
-        pick_candidate,
-        [
-            (tensor([0.1, 0.6]), tensor([0.1, 0.9]), 0.0),
-            (tensor([0.1, 0.05]), tensor([0.8, 0.6]), 0.5),
-            (tensor([0.5, 0.2]), tensor([0.9, 0.5]), 0.6),
-            (tensor([0.3, 0.2, 0.02]), tensor([0.9, 0.8, 0.3]), 0.5),
-            (tensor([0.7, 0.1, 0.05]), tensor([0.9, 0.6, 0.5]), 0.5),
-        ],
-        [uses_logs],
-        "Return the position of the highest (1 - alpha) * probability - alpha * penalty.",
-        faulty=faulty_pick_candidate,
-        faulty_hint="It renormalises the k probabilities, which makes an unsure model look sure.",
-    ),
-    Exercise(
-        first_switch,
-        [
-            (tensor([0.5, 0.2]), tensor([0.9, 0.5]), ALPHAS),
-            (tensor([0.5, 0.2]), tensor([0.3, 0.9]), ALPHAS),
-            (tensor([0.3, 0.4, 0.25]), tensor([0.96, 1.0, 0.6]), ALPHAS),
-        ],
-        [rewards_likeness, unweighted],
-        "Return the first alpha whose winner is not the likeliest candidate, or None.",
-    ),
-]
+FIRST_SWITCH = Exercise(
+    first_switch,
+    [
+        (tensor([0.5, 0.2]), tensor([0.9, 0.5]), ALPHAS),
+        (tensor([0.5, 0.2]), tensor([0.3, 0.9]), ALPHAS),
+        (tensor([0.3, 0.4, 0.25]), tensor([0.96, 1.0, 0.6]), ALPHAS),
+    ],
+)

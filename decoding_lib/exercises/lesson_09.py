@@ -1,51 +1,84 @@
-"""Exercises for lesson 09. A wrong version's docstring is the hint that it earns."""
+"""Exercises for lesson 09."""
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, tensor
 
-from decoding_lib.exercises.exercise import Exercise, equivalent_logits
-from decoding_lib.filters import min_p, temperature, top_p
+from decoding_lib.exercises.answers import as_logits, as_numbers, near, same_logits
+from decoding_lib.exercises.cases import Rng, pick, random_logits
+from decoding_lib.exercises.exercise import Exercise
+from decoding_lib.exercises.source import Function
+from decoding_lib.filters import min_p, temperature, xtc
+
+MIN_P = Exercise(
+    min_p,
+    [
+        (tensor([0.9, 0.1]).log(), 0.2),
+        (tensor([0.15, 0.5, 0.05, 0.3]).log(), 0.2),
+        (tensor([1.0, 2.0]), 1),
+    ],
+    lambda rng: (random_logits(rng), pick(rng, 0, 0.01, 0.1, 0.3, 0.9, 1)),
+    same=same_logits,
+    usable=as_logits,
+)
+
+CALLS = 200
 
 
-def typical(logits: Tensor, mass: float) -> Tensor:
-    probs, surprise = logits.softmax(-1), -logits.log_softmax(-1)
-    entropy = (probs * surprise).nansum()  # a removed token gives 0 * inf
-    ids = (surprise - entropy).abs().argsort()
-    count = int((probs[ids].cumsum(-1) < mass).sum()) + 1
-    return logits.index_fill(0, ids[count:], -torch.inf)
+def mean_odds(function: Function, logits: Tensor, rng: Rng, *settings: float) -> Tensor:
+    rows = [as_numbers(function(logits, rng, *settings), logits) for _ in range(CALLS)]
+    return torch.stack(rows).softmax(-1).mean(0)
 
 
-def is_top_p(logits: Tensor, mass: float) -> Tensor:
-    """That is top-p. Sort by the absolute distance between surprise and entropy."""
-    return top_p(logits, mass)
+def is_a_mixture(odds: Any, logits: Tensor, rng: Rng, threshold: float, chance: float) -> bool:
+    """Of the filtered odds and the model's own, in about the right shares."""
+    own, cut = (
+        logits.softmax(-1),
+        xtc(logits, np.random.default_rng(0), threshold, 1).softmax(-1),
+    )
+    best, mean = own.argmax(), tensor(odds)
+    share = chance if own.equal(cut) else float(1 - mean[best] / own[best])
+    mixture = share * cut + (1 - share) * own
+    return near([round(share, 4)], [chance], CALLS) and mean.allclose(mixture, atol=1e-4)
+
+
+rng = np.random.default_rng(0)
+odds = tensor([0.3, 0.05, 0.5, 0.15]).log()
+XTC = Exercise(
+    xtc,
+    [
+        (odds, rng, *settings)
+        for settings in [(0.2, 1), (0.2, 0), (0.1, 0.8), (0.4, 1), (0.6, 1)]
+    ]
+    + [(random_logits(rng, 60, ties=False), rng, 0.02, chance) for chance in (0.2, 1, 1)],
+    same=lambda mean, other: np.allclose(mean, other, atol=0.06, equal_nan=True),
+    accepts=is_a_mixture,
+    observe=mean_odds,
+    observed=f"The numbers are each token's probability, averaged over {CALLS} calls.",
+    usable=as_logits,
+)
 
 
 def penalise(logits: Tensor, seen: list[int], penalty: float) -> Tensor:
     logits = logits.clone()
     for token in set(seen):
-        logits[token] = (
-            logits[token] / penalty if logits[token] > 0 else logits[token] * penalty
-        )
+        logit = logits[token]
+        logits[token] = logit / penalty if logit > 0 else logit * penalty
     return logits
 
 
-def faulty_penalise(logits: Tensor, seen: list[int], penalty: float) -> Tensor:
-    logits = logits.clone()
-    for token in set(seen):
-        logits[token] = logits[token] / penalty
-    return logits
-
-
-def always_multiplies(logits: Tensor, seen: list[int], penalty: float) -> Tensor:
-    """Now positive logits are rewarded. Divide those, and multiply only the negative ones."""
-    return faulty_penalise(logits, seen, 1 / penalty)
-
-
-def once_for_each_use(logits: Tensor, seen: list[int], penalty: float) -> Tensor:
-    """A token is penalised once, however often it was seen."""
-    for token in seen:
-        logits = penalise(logits, [token], penalty)
-    return logits
+PENALISE = Exercise(
+    penalise,
+    [
+        (tensor([2.0, 1.0]), [0], 2.0),
+        (tensor([-2.0, -1.0]), [0], 2.0),
+        (tensor([3.0, -1.0, 0.5]), [0, 1, 0], 1.5),
+    ],
+    find_the_bug=True,
+    same=same_logits,
+)
 
 
 def survivors(logits: Tensor, t: float, p: float) -> tuple[int, int]:
@@ -54,47 +87,7 @@ def survivors(logits: Tensor, t: float, p: float) -> tuple[int, int]:
     return int(heat_first.isfinite().sum()), int(heat_last.isfinite().sum())
 
 
-def swapped(logits: Tensor, t: float, p: float) -> tuple[int, int]:
-    """Your two counts are swapped. In f(g(x)), the inner function g runs first."""
-    heat_first, heat_last = survivors(logits, t, p)
-    return heat_last, heat_first
-
-
-EXERCISES = [
-    Exercise(
-        typical,
-        [
-            (tensor(probs).log(), mass)
-            for probs, mass in [
-                ([0.9, 0.1], 0.5),
-                ([0.4, 0.25, 0.2, 0.15], 0.4),
-                ([0.03, 0.5, 0.17, 0.3], 0.6),
-            ]
-        ],
-        [is_top_p],
-        "Order tokens by |surprise - entropy|, and keep them up to the one that reaches the mass.",
-        same=equivalent_logits,
-    ),
-    Exercise(
-        penalise,
-        [
-            (tensor([2.0, 1.0]), [0], 2.0),
-            (tensor([-2.0, -1.0]), [0], 2.0),
-            (tensor([3.0, -1.0, 0.5]), [0, 1, 0], 1.5),
-        ],
-        [always_multiplies, once_for_each_use],
-        "A seen token's logit must go down: divide it if positive, multiply it if negative.",
-        same=equivalent_logits,
-        faulty=faulty_penalise,
-        faulty_hint="Dividing a negative logit moves it up, towards 0, which rewards the repeat.",
-    ),
-    Exercise(
-        survivors,
-        [
-            (tensor([0.9, 0.1]).log(), 2.0, 0.2),
-            (tensor([0.1, 0.6, 0.25, 0.05]).log(), 0.5, 0.15),
-        ],
-        [swapped],
-        "Apply one filter to the other's result, and count the logits that are still finite.",
-    ),
-]
+SURVIVORS = Exercise(
+    survivors,
+    [(tensor([0.9, 0.1]).log(), 2.0, 0.2), (tensor([0.1, 0.6, 0.25, 0.05]).log(), 0.5, 0.15)],
+)

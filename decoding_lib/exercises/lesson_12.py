@@ -1,23 +1,46 @@
-"""Exercises for lesson 12. A wrong version's docstring is the hint that it earns."""
+"""Exercises for lesson 12."""
 
-import math
 import re
+from typing import Any
 
+from decoding_lib.exercises.cases import Rng, pick
 from decoding_lib.exercises.exercise import Exercise
+from decoding_lib.strategies.best_of_n import Sample, by_checker, by_vote
 
 
-def pass_at_n(total: int, correct: int, n: int) -> float:
-    return 1 - math.comb(total - correct, n) / math.comb(total, n)
+def random_samples(rng: Rng) -> list[Sample]:
+    return [
+        Sample(str(rng.integers(50, 57)), -rng.uniform(0, 5))
+        for _ in range(pick(rng, 1, 4, 16))
+    ]
 
 
-def with_replacement(total: int, correct: int, n: int) -> float:
-    """That lets one sample be picked twice. Count the sets of n different samples: comb."""
-    return 1 - (1 - correct / total) ** n
+def is_even(text: str) -> bool:
+    """a function that says if the text is an even number"""
+    return int(text) % 2 == 0
 
 
-def chance_of_failing(total: int, correct: int, n: int) -> float:
-    """That is the chance that all n are wrong. Subtract it from 1."""
-    return 1 - pass_at_n(total, correct, n)
+def as_one_of(value: Any, samples: list[Sample], *_: Any) -> Sample:
+    if value not in samples:
+        raise ValueError("It must give one of the samples.")
+    return samples[samples.index(value)]
+
+
+a, b, c, d = Sample("54", -2.0), Sample("63", -1.0), Sample("56", -1.5), Sample("56", -0.5)
+
+BY_VOTE = Exercise(
+    by_vote,
+    [([b, c, c],), ([a, c, d],), ([a, b],)],
+    lambda rng: (random_samples(rng),),
+    usable=as_one_of,
+)
+
+BY_CHECKER = Exercise(
+    by_checker,
+    [([b, a], is_even), ([a, b, c], is_even), ([Sample("55", -3.0), b], is_even)],
+    lambda rng: (random_samples(rng), is_even),
+    usable=as_one_of,
+)
 
 
 def has_words(text: str, words: list[str]) -> bool:
@@ -25,14 +48,17 @@ def has_words(text: str, words: list[str]) -> bool:
     return all(word in found for word in words)
 
 
-def faulty_has_words(text: str, words: list[str]) -> bool:
-    found = text.lower()
-    return all(word in found for word in words)
-
-
-def trips_on_punctuation(text: str, words: list[str]) -> bool:
-    """split() leaves punctuation stuck to words, so "cat." is not "cat"."""
-    return all(word in text.lower().split() for word in words)
+HAS_WORDS = Exercise(
+    has_words,
+    [
+        ("A cat.", ["cat"]),
+        ("Sunday", ["sun"]),
+        ("A bobcat", ["cat"]),
+        ("Cat, sun", ["sun", "cat"]),
+    ]
+    + [("The cat sat.", ["cat", "sun"]), ("We scatter in the sun!", ["cat", "sun"])],
+    find_the_bug=True,
+)
 
 
 def samples_needed(chance: float, target: float) -> int:
@@ -42,42 +68,6 @@ def samples_needed(chance: float, target: float) -> int:
     return n
 
 
-def adds_chances(chance: float, target: float) -> int:
-    """Chances do not add up. All n samples fail with probability (1 - chance) ** n."""
-    return -int(-target // chance)
-
-
-def rounds_down(chance: float, target: float) -> int:
-    """That many samples fall just short of the target. Round up."""
-    return samples_needed(chance, target) - 1
-
-
-EXERCISES = [
-    Exercise(
-        pass_at_n,
-        [(4, 1, 1), (4, 1, 2), (4, 0, 2), (4, 3, 2), (16, 3, 8)],
-        [with_replacement, chance_of_failing],
-        "1 minus (the sets of n that are all wrong) / (all the sets of n).",
-    ),
-    Exercise(
-        has_words,
-        [
-            ("A cat.", ["cat"]),
-            ("Sunday", ["sun"]),
-            ("A bobcat", ["cat"]),
-            ("Cat, sun", ["sun", "cat"]),
-            ("The cat sat.", ["cat", "sun"]),
-        ]
-        + [("We scatter in the sun!", ["cat", "sun"])],
-        [trips_on_punctuation],
-        "Every word must appear as a whole word, whatever its case or the punctuation beside it.",
-        faulty=faulty_has_words,
-        faulty_hint='`in` on a string finds parts of words: "scatter" passes for "cat".',
-    ),
-    Exercise(
-        samples_needed,
-        [(0.6, 0.5), (0.5, 0.75), (0.5, 0.9), (0.35, 0.99), (0.02, 0.9)],
-        [adds_chances, rounds_down],
-        "Find the smallest n for which 1 - (1 - chance) ** n reaches the target.",
-    ),
-]
+SAMPLES_NEEDED = Exercise(
+    samples_needed, [(0.6, 0.5), (0.5, 0.75), (0.5, 0.9), (0.35, 0.99), (0.02, 0.9)]
+)

@@ -5,8 +5,6 @@ from os import PathLike
 from decoding_lib.models.base import Model, Tokens, prefixes
 from decoding_lib.models.table import TableModel, load_toy
 
-__all__ = ["Model", "TableModel", "Tokens", "load_model", "load_toy", "prefixes"]
-
 
 def load_model(
     name: str | PathLike[str], device: str = "auto", dtype: str = "float32"

@@ -23,6 +23,7 @@ class Model(ABC):
     """Tensors come back as float32 on the CPU, wherever the model itself runs."""
 
     name: str
+    folder: str = ""  # where its files are, if it has any
     vocab_size: int
     start_id: int  # what an empty prompt starts from
     end_ids: frozenset[int]
@@ -48,6 +49,9 @@ class Model(ABC):
     @abstractmethod
     def token_bytes(self, token: int) -> bytes:
         """One token's text in UTF-8. It may be only a part of a character."""
+
+    def forget(self) -> None:  # noqa: B027 (a toy has nothing to forget)
+        """Empty the caches. Results never depend on them; timings do."""
 
     def encode(self, text: str, starts_text: bool = True) -> Tokens:
         """A prompt's token ids. For a continuation, which has no start token, pass False."""

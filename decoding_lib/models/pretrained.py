@@ -23,6 +23,7 @@ class PretrainedModel(Model):
     def __init__(self, network: Any, tokenizer: Any, name: str = "model") -> None:
         config = network.config.get_text_config()
         self.name, self.tokenizer, self.device = name, tokenizer, network.device
+        self.folder = network.name_or_path
         # Some networks pad their output with ids that have no token.
         self.vocab_size = min(config.vocab_size, len(tokenizer))
         limit = getattr(config, "max_position_embeddings", None) or MAX_SEQUENCE_TOKENS
@@ -62,7 +63,6 @@ class PretrainedModel(Model):
         return self.engine.vectors(sequences).float().cpu().clone()
 
     def forget(self) -> None:
-        """Empty the caches. Results never depend on them; timings do."""
         self.recent.places.clear()
         self.engine.forget()
 

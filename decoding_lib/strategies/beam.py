@@ -1,56 +1,78 @@
 """Beam search, with the same rules for finishing and stopping as transformers."""
 
-import torch
+from collections.abc import Callable, Container, Iterator
 
-from decoding_lib.filters import Filters, apply_filters
+import torch
+from torch import Tensor
+
+from decoding_lib.engine.filtering import Filters, apply_filters, as_list, filter_stream
+from decoding_lib.engine.records import BeamStep
 from decoding_lib.limits import require
 from decoding_lib.models import Model, Tokens
-from decoding_lib.ranking import best_ids
-from decoding_lib.trace import Beam, BeamStep, BeamSteps
+
+Beams = list[tuple[Tokens, float]]  # each beam's new tokens, and their summed log-probability
 
 
-def expand(
-    model: Model, prompt: Tokens, beams: list[Beam], count: int, filters: Filters = ()
-) -> list[Beam]:
-    """Extend every beam by every token, and return the best `count` of them, best first."""
-    logprobs = model.logits([prompt + beam.tokens for beam in beams]).log_softmax(-1)
-    rows = [
-        beam.logprob + apply_filters(filters, row, prompt, beam.tokens)
-        for beam, row in zip(beams, logprobs)
-    ]
-    totals = torch.cat(rows)  # [beams * vocabulary]
-    ranked = []
-    for position in best_ids(totals, count):
-        parent, token = divmod(position, model.vocab_size)
-        ranked.append(Beam(beams[parent].tokens + [token], float(totals[position])))
-    return ranked
+def best_extensions(beams: Beams, logprobs: Tensor, count: int) -> Beams:
+    """Extend every beam by every possible token, and return the best `count`, best first."""
+    so_far = torch.tensor([logprob for _, logprob in beams])
+    totals = (so_far[:, None] + logprobs).flatten()  # expand: the rows, end to end
+    best = totals.topk(min(count, len(totals)))  # rank and prune
+    longer = []
+    for total, position in zip(best.values.tolist(), best.indices.tolist()):
+        row, token = divmod(position, logprobs.shape[1])
+        if total > -torch.inf:
+            longer.append((beams[row][0] + [token], total))
+    return longer
 
 
-def simple_beam_search(model: Model, prompt: Tokens, width: int, length: int) -> BeamSteps:
-    """The core of beam search: a fixed number of steps, with no regard for end-of-text."""
-    require(width=width)
-    model.check_room(prompt, length, width)
-    live = [Beam([], 0.0)]
-    for _ in range(length):
-        ranked = expand(model, prompt, live, 2 * width)  # twice, to draw some pruned ones
-        live = ranked[:width]  # prune
-        yield BeamStep(ranked, live, finished=[])
+def set_aside(
+    ranked: Beams, finished: Beams, width: int, end_ids: Container[int], length_penalty: float
+) -> tuple[Beams, Beams]:
+    """Sort this step's ranked beams into those that go on, and those that have finished."""
+    live = [beam for beam in ranked if beam[0][-1] not in end_ids]
+    finished = finished + [beam for beam in ranked[:width] if beam[0][-1] in end_ids]
+    finished.sort(key=lambda beam: beam[1] / len(beam[0]) ** length_penalty, reverse=True)
+    return live[:width], finished[:width]
 
 
 def can_stop(
-    best_live: Beam,
-    worst_finished: Beam,
-    max_new_tokens: int,
-    length_penalty: float,
-    early_stopping: bool | str,
+    live: Beams, finished: Beams, max_new_tokens: int, length_penalty: float, rule: bool | str
 ) -> bool:
     """With a full set of finished beams, is it time to give up on the live ones?"""
-    if early_stopping is True:
-        return True
-    length = len(best_live.tokens)  # a guess: score it as if it ended now
-    if early_stopping == "never" and length_penalty > 0:
+    (best, best_logprob), (worst, worst_logprob) = live[0], finished[-1]
+    length = len(best)  # a guess: score it as if it ended now
+    if rule == "never" and length_penalty > 0:
         length = max_new_tokens  # a bound: it runs to the limit and loses no probability
-    return best_live.logprob / length**length_penalty <= worst_finished.score(length_penalty)
+    hope = best_logprob / length**length_penalty
+    return rule is True or hope <= worst_logprob / len(worst) ** length_penalty
+
+
+def follow_beams(
+    model: Model,
+    prompt: Tokens,
+    width: int,
+    max_new_tokens: int,
+    length_penalty: float,
+    rule: bool | str,
+    extend: Callable[..., Beams],
+    finish: Callable[..., tuple[Beams, Beams]],
+) -> Iterator[tuple[Beams, Beams, Beams]]:
+    """Yield (ranked, live, finished) at each step. The last step's finished[0] is the winner."""
+    live: Beams = [([], 0.0)]
+    finished: Beams = []
+    count = (1 + len(model.end_ids)) * width  # enough to stay full even if every beam ends
+    for length in range(1, max_new_tokens + 1):
+        logprobs = model.logits([prompt + tokens for tokens, _ in live]).log_softmax(-1)
+        ranked = extend(live, logprobs, count)
+        ends = model.end_ids if length < max_new_tokens else range(logprobs.shape[1])
+        live, finished = finish(ranked, finished, width, ends, length_penalty)
+        yield ranked, live, finished
+        full = len(finished) == width
+        if not live or (
+            full and can_stop(live, finished, max_new_tokens, length_penalty, rule)
+        ):
+            break
 
 
 def beam_search(
@@ -61,23 +83,22 @@ def beam_search(
     length_penalty: float = 1.0,
     early_stopping: bool | str = False,
     filters: Filters = (),
-) -> BeamSteps:
+    extend: Callable[..., Beams] = best_extensions,
+    finish: Callable[..., tuple[Beams, Beams]] = set_aside,
+) -> Iterator[BeamStep]:
     """Keep the `width` likeliest continuations at every step, and set aside those that end."""
     require(width=width, length_penalty=length_penalty, early_stopping=early_stopping)
     model.check_room(prompt, max_new_tokens, width)
+    filters, rng = as_list(filters), filter_stream(0)
 
-    def has_ended(beam: Beam) -> bool:
-        return beam.tokens[-1] in model.end_ids or len(beam.tokens) == max_new_tokens
+    def filter_and_extend(beams: Beams, logprobs: Tensor, count: int) -> Beams:
+        # As in transformers, the filters get log-probabilities, and nothing is renormalised.
+        for row, (new, _) in zip(logprobs, beams):
+            row.copy_(apply_filters(filters, row, prompt, new, rng))
+        return extend(beams, logprobs, count)
 
-    count = (1 + len(model.end_ids)) * width  # enough to stay full even if every beam ends
-    live = [Beam([], 0.0)]
-    finished: list[Beam] = []
-    while live:
-        ranked = expand(model, prompt, live, count, filters)
-        live = [beam for beam in ranked if not has_ended(beam)][:width]
-        finished = finished + [beam for beam in ranked[:width] if has_ended(beam)]
-        finished = sorted(finished, key=lambda beam: -beam.score(length_penalty))[:width]
+    rules = width, max_new_tokens, length_penalty, early_stopping
+    for ranked, live, finished in follow_beams(
+        model, prompt, *rules, filter_and_extend, finish
+    ):
         yield BeamStep(ranked, live, finished, length_penalty)
-        rules = max_new_tokens, length_penalty, early_stopping
-        if live and len(finished) == width and can_stop(live[0], finished[-1], *rules):
-            break

@@ -1,16 +1,28 @@
 """Best-of-n: sample several answers, then choose one."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 from math import inf
+from typing import NamedTuple
 
-from decoding_lib.filters import Filters
+from decoding_lib.engine.batching import lockstep
+from decoding_lib.engine.filtering import Filters, as_list
+from decoding_lib.engine.records import Step, Steps
 from decoding_lib.limits import require
 from decoding_lib.models import Model, Tokens
-from decoding_lib.strategies.lockstep import lockstep
 from decoding_lib.strategies.sampling import sample
-from decoding_lib.trace import Sample, Shortlist, Step, Steps
+
+
+class Sample(NamedTuple):
+    text: str
+    mean_logprob: float  # per token, so that a short answer has no advantage
+
+
+class Shortlist(NamedTuple):
+    """One round of best-of-n: the samples as far as they are written, and the leader."""
+
+    samples: list[Sample]
+    best: Sample
 
 
 def by_likelihood(samples: list[Sample]) -> Sample:
@@ -20,13 +32,14 @@ def by_likelihood(samples: list[Sample]) -> Sample:
 
 def by_vote(samples: list[Sample]) -> Sample:
     """The commonest answer. Among equally common ones, the first."""
-    votes = Counter(each.text for each in samples)
-    return max(samples, key=lambda each: votes[each.text])
+    texts = [each.text for each in samples]
+    return max(samples, key=lambda each: texts.count(each.text))  # the first of equals
 
 
 def by_checker(samples: list[Sample], passes: Callable[[str], bool]) -> Sample:
     """The likeliest sample that passes the check, or the likeliest of all if none does."""
-    return by_likelihood([each for each in samples if passes(each.text)] or samples)
+    good = [each for each in samples if passes(each.text)]
+    return by_likelihood(good or samples)
 
 
 def first_line(model: Model, steps: Steps) -> Steps:
@@ -50,9 +63,14 @@ def best_of_n(
     seed: int = 0,
 ) -> Iterator[Shortlist]:
     """Write n one-line answers side by side. The last shortlist holds the winner."""
-    require(choices=n, seed=seed)
-    runs = [sample(model, prompt, max_new_tokens, filters, (seed, i)) for i in range(n)]
-    lines = [first_line(model, run) for run in runs]
-    for traces in lockstep(model, [prompt] * n, lines, max_new_tokens):  # as one batch
+    if isinstance(seed, tuple):
+        raise TypeError("best_of_n is a batch already. Run it with dl.last(best_of_n(...)).")
+    require(answers=n, seed=seed)
+    filters = as_list(filters)
+
+    def start(i: int) -> Steps:
+        return first_line(model, sample(model, prompt, max_new_tokens, filters, (seed, i)))
+
+    for traces in lockstep(model, [prompt] * n, start, max_new_tokens, filters):  # as one batch
         samples = [as_sample(model, steps) for steps in traces]
         yield Shortlist(samples, choose(samples))

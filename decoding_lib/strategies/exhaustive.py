@@ -1,9 +1,8 @@
 """Exhaustive search: the right answer, at a price that only toy models can pay."""
 
+from decoding_lib.engine.records import Beam
 from decoding_lib.limits import MAX_EXHAUSTIVE_TOKENS
 from decoding_lib.models import Model, Tokens
-from decoding_lib.ranking import best_ids
-from decoding_lib.trace import Beam
 
 
 def exhaustive_search(model: Model, prompt: Tokens, max_new_tokens: int) -> list[Beam]:
@@ -17,7 +16,7 @@ def exhaustive_search(model: Model, prompt: Tokens, max_new_tokens: int) -> list
             complete.append(Beam(tokens, logprob))
             continue
         logprobs = model.logits([prompt + tokens])[0].log_softmax(-1)
-        possible = best_ids(logprobs, model.vocab_size)
+        possible = logprobs.isfinite().nonzero()[:, 0].tolist()
         visited += len(possible) * (len(tokens) + 1)
         if visited > MAX_EXHAUSTIVE_TOKENS:
             raise ValueError(

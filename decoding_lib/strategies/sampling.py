@@ -1,35 +1,28 @@
-"""One token at a time: take the likeliest, or draw one at random."""
+"""Sampling: draw each token at random, weighted by its probability."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from decoding_lib.filters import Filters, apply_filters
+from decoding_lib.engine.filtering import Filters, Seed, with_filters
+from decoding_lib.engine.records import Steps, record
 from decoding_lib.models import Model, Tokens
-from decoding_lib.trace import Steps, record
-
-
-def greedy(
-    model: Model, prompt: Tokens, max_new_tokens: int = 20, filters: Filters = ()
-) -> Steps:
-    """Take the likeliest token at every step."""
-    model.check_room(prompt, max_new_tokens)
-    new: Tokens = []
-    for _ in range(max_new_tokens):
-        logits = model.logits([prompt + new])[0]  # [vocabulary]
-        filtered = apply_filters(filters, logits, prompt, new)
-        token = int(filtered.argmax())
-        new.append(token)
-        yield record(token, logits, filtered)
-        if token in model.end_ids:
-            break
+from decoding_lib.strategies.loop import write
 
 
 def draw(logits: Tensor, rng: np.random.Generator) -> int:
-    """Pick a token with probability softmax(logits), by adding Gumbel noise to each logit."""
-    uniform = torch.from_numpy(rng.random(len(logits)))  # one number in [0, 1) for each token
-    noise = -(-uniform.clamp(min=1e-300).log()).log()  # finite, so removed tokens stay removed
-    return int((logits + noise).argmax())
+    """Pick a token with probability softmax(logits), by throwing a dart at their slices."""
+    edges = logits.softmax(-1).cumsum(-1)  # where each token's slice ends
+    dart = rng.random() * float(edges[-1])  # rounding leaves the last edge a hair off 1
+    return int((edges.double() <= dart).sum())  # how many slices end before the dart
+
+
+def gumbel_draw(logits: Tensor, rng: np.random.Generator) -> int:
+    """Pick a token with probability softmax(logits), by adding noise to each logit."""
+    u = rng.random(len(logits)).clip(min=1e-300)  # never 0, so that the noise is finite
+    return int((logits.numpy() - np.log(-np.log(u))).argmax())
 
 
 def sample(
@@ -37,17 +30,16 @@ def sample(
     prompt: Tokens,
     max_new_tokens: int = 20,
     filters: Filters = (),
-    seed: int | tuple[int, int] = 0,
+    seed: Seed = 0,
+    draw: Callable[[Tensor, np.random.Generator], int] = gumbel_draw,
 ) -> Steps:
-    """Draw each token at random, weighted by its probability."""
+    """Sampling, step by step. With Gumbel noise, rounding almost never changes a seed's text."""
     model.check_room(prompt, max_new_tokens)
     rng = np.random.default_rng(seed)
-    new: Tokens = []
-    for _ in range(max_new_tokens):
-        logits = model.logits([prompt + new])[0]  # [vocabulary]
-        filtered = apply_filters(filters, logits, prompt, new)
-        token = draw(filtered, rng)
-        new.append(token)
+
+    def choose(logits: Tensor, tokens: Tokens) -> int:
+        return draw(logits, rng)
+
+    search = partial(write, prompt=prompt, choose=choose, max_new_tokens=max_new_tokens)
+    for token, logits, filtered in with_filters(search, model, prompt, filters, seed):
         yield record(token, logits, filtered)
-        if token in model.end_ids:
-            break

@@ -1,1 +1,17 @@
-"""Views: records in, HTML and figures out."""
+"""Everything that is drawn: explorers and their controls, tables, plots and trees."""
+
+from decoding_lib.markup.blocks import table
+from decoding_lib.views import plots, trees
+from decoding_lib.views.clicking import be_the_decoder
+from decoding_lib.views.controls import Order, Seed, menu, slider, stops
+from decoding_lib.views.explorer import LAST, Explorer
+from decoding_lib.views.frames import (
+    beam_view,
+    constrained_view,
+    contrastive_view,
+    shortlist_view,
+    speculative_view,
+)
+from decoding_lib.views.progress_bar import progress
+from decoding_lib.views.side_by_side import playground
+from decoding_lib.views.tokens import token_chips

@@ -9,12 +9,14 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from decoding_lib.engine.runners import recorded
+from decoding_lib.exercises.stand_ins import noting_authors
 from decoding_lib.limits import MAX_SEQUENCE_TOKENS
+from decoding_lib.markup.blocks import note
+from decoding_lib.markup.palette import PENALTY
 from decoding_lib.models import Model
 from decoding_lib.views.controls import sizes, slider
 from decoding_lib.views.frames import Frame, token_view
-from decoding_lib.views.palette import PENALTY
-from decoding_lib.views.text import note
 
 FRAME_SECONDS = 0.04  # more frames than this would only queue up in the browser
 PAUSE_SECONDS = 0.003  # lets the kernel read the changes that are waiting
@@ -64,6 +66,7 @@ class Explorer:
 
         self.frame = Frame(model, [], {}, [], 0, False)
         self.error: Exception | None = None
+        self.authors: dict[str, str] = {}  # whose version of each Build step ran
         self.task: asyncio.Task[None] | None = None
         self.moving_slider = False
         self.loop = None
@@ -110,7 +113,11 @@ class Explorer:
     def reporting_errors(self, frames: Iterator[None]) -> Iterator[None]:
         self.error = None
         try:
-            yield from frames
+            while True:
+                with noting_authors(self.authors):  # not across the yield: cells run there
+                    if next(frames, "ended"):
+                        return
+                yield
         except Exception as error:  # bad input, or a slip in the learner's own function
             self.error = error
             kind = "" if type(error) is ValueError else f"{type(error).__name__}: "
@@ -120,8 +127,12 @@ class Explorer:
         prompt = self.model.encode(self.wrap(self.prompt_box.value))
         values = {name: control.value for name, control in self.controls.items()}
         self.frame = Frame(self.model, prompt, values, [], 0, False)
-        next_frame = 0.0
-        for step in islice(self.decode(prompt, **values), MAX_SEQUENCE_TOKENS):
+        self.authors.clear()
+        next_frame, steps = (
+            0.0,
+            recorded(self.model, prompt, self.decode(list(prompt), **values)),
+        )
+        for step in islice(steps, MAX_SEQUENCE_TOKENS):
             self.frame.steps.append(step)
             if time.monotonic() >= next_frame:
                 self.draw()
@@ -144,15 +155,17 @@ class Explorer:
         index = min(self.wanted_step, len(self.frame.steps)) - 1
         self.frame = self.frame._replace(at=index)
         trailing_space = self.wrap(self.prompt_box.value).endswith(" ")
-        self.picture.value = note(TRAILING_SPACE) * trailing_space + self.view(self.frame)
+        notes = [*self.authors.values()] + [TRAILING_SPACE] * trailing_space
+        self.picture.value = "".join(map(note, notes)) + self.view(self.frame)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         """The live widget, and a still of it for readers who have no kernel."""
         live = {"version_major": 2, "version_minor": 0, "model_id": self.widget.model_id}
         names = ", ".join(["prompt", *self.controls, "step"])
         still = note(f"A still picture. Run this cell to get the controls: {names}.")
+        state = f"Explorer failed: {self.error}" if self.error else "Explorer."
         return {
             "application/vnd.jupyter.widget-view+json": live,
             "text/html": still + self.picture.value,
-            "text/plain": f"Explorer failed: {self.error}" if self.error else "Explorer",
+            "text/plain": " ".join([state, *self.authors.values()]),
         }

@@ -4,19 +4,21 @@ from html import escape
 from math import exp
 from typing import Any, NamedTuple
 
-from decoding_lib.models import Model, Tokens
-from decoding_lib.trace import Step
-from decoding_lib.views.palette import CHOSEN, FINISHED, KEPT, PENALTY, REMOVED, colour
-from decoding_lib.views.tables import bar, candidate_bars, colour_key, grid, token_cell
-from decoding_lib.views.text import (
+from decoding_lib.engine.passages import legend, passage
+from decoding_lib.engine.records import Step
+from decoding_lib.markup.blocks import (
+    bar,
     block,
-    legend,
+    colour_key,
+    grid,
     note,
     paragraph,
-    passage,
     percent,
     visible,
 )
+from decoding_lib.markup.palette import CHOSEN, FINISHED, KEPT, PENALTY, REMOVED, colour
+from decoding_lib.models import Model, Tokens
+from decoding_lib.views.tokens import candidate_bars, token_cell
 
 
 class Frame(NamedTuple):

@@ -15,7 +15,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from decoding_lib.views.palette import SERIES
+from decoding_lib.markup.palette import SERIES
 
 WIDTH = 8.4  # inches: at 96 pixels each, a figure fits JupyterLab on a 1280-pixel screen
 DPI = 144  # drawn 1.5 times as large as it is shown, so that text stays sharp

@@ -11,9 +11,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from torch import Tensor
 
+from decoding_lib.engine.records import Distribution
+from decoding_lib.markup.palette import CHOSEN, KEPT, REMOVED, SERIES
 from decoding_lib.models import Model, Tokens
-from decoding_lib.trace import Distribution
-from decoding_lib.views.palette import CHOSEN, KEPT, REMOVED, SERIES
 from decoding_lib.views.picture import canvas, drawable, figure
 
 Numbers = Sequence[float] | Tensor | np.ndarray

@@ -12,9 +12,9 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from decoding_lib.engine.records import Beam, BeamStep
+from decoding_lib.markup.palette import CHOSEN, FINISHED, KEPT, REMOVED
 from decoding_lib.models import Model, TableModel, Tokens
-from decoding_lib.trace import Beam, BeamStep
-from decoding_lib.views.palette import CHOSEN, FINISHED, KEPT, REMOVED
 from decoding_lib.views.picture import WIDTH, canvas, drawable, figure, fonts
 
 WINDOW = 4  # columns that fit at a readable size: earlier steps scroll off to the left
@@ -103,12 +103,7 @@ def toy_tree(
                 mass[path] = mass.get(path, 0) + exp(leaf.logprob)
         columns.append(
             [
-                Node(
-                    path,
-                    model.label(path[-1]),
-                    f"{prob:.3f}",
-                    colour(list(path)),
-                )
+                Node(path, model.label(path[-1]), f"{prob:.3f}", colour(list(path)))
                 for path, prob in sorted(mass.items(), key=lambda item: -item[1])
             ]
         )

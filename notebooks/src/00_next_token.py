@@ -5,18 +5,18 @@
 #
 # A model does one thing: given some text, it gives a probability to everything that could come next. Something else has to *choose*. That something is a **decoding strategy**, a few lines of code outside the model, and it decides whether the same model sounds dull, lively or deranged.
 #
-# In about 25 minutes you will turn a model's scores into probabilities, write the loop that every strategy shares, and be the decoder for GPT-2 yourself. You need some Python and to know what a probability is.
+# In about 30 minutes you will turn a model's scores into probabilities, write the loop that every strategy shares, and be the decoder for GPT-2 yourself. You need some Python and to know what a probability is.
 #
 # Run each cell with **Shift+Enter**. The first one sets things up.
 
-# %% [markdown] zh="b579f89d"
+# %% [markdown] zh="2db32568"
 # # 00 · 下一个词元
 #
 # **语言模型并不写文章。那么文章是从哪里来的？**
 #
 # 模型只做一件事：给它一段文本，它为接下来每一种可能的内容给出一个概率。至于*选*哪一个，得由别的东西来决定。这个东西叫**解码策略**（decoding strategy），它只是模型之外的几行代码，却决定了同一个模型说起话来是乏味、生动，还是胡言乱语。
 #
-# 在大约 25 分钟里，你会把模型的分数变成概率，写出所有策略共用的循环，并亲自给 GPT-2 当一回解码器。你只需要会一点 Python，知道什么是概率。
+# 在大约 30 分钟里，你会把模型的分数变成概率，写出所有策略共用的循环，并亲自给 GPT-2 当一回解码器。你只需要会一点 Python，知道什么是概率。
 #
 # 按 **Shift+Enter** 运行每个单元格。第一个单元格负责准备工作。本中文版由模型翻译；代码、输出和图与英文版完全相同，因此保留英文。
 
@@ -26,11 +26,8 @@ import os
 import torch
 
 import decoding_lib as dl
-from decoding_lib.exercises import check
-from decoding_lib.reference import transformers_model
-from decoding_lib.views import plots
-from decoding_lib.views.be_the_decoder import be_the_decoder
-from decoding_lib.views.text import token_chips
+from decoding_lib.exercises import check, yours_or_ours
+from decoding_lib.views import be_the_decoder, plots, token_chips
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
@@ -101,35 +98,71 @@ for word in ["experience", "process", "speed"]:
 # %% [markdown]
 # They do not: the factor $e^{100}$ appears above and below the line, and cancels. **Only the differences between logits matter.** The whole set of probabilities is the next-token **distribution**.
 #
-# ## The loop
+# ## Build it: the loop
 #
-# To write a text, choose a token, append it, and ask the model again. Because each output becomes part of the next input, this is called **autoregressive** generation. It stops at a length limit, or at a special **end-of-text** token, by which the model says that it has finished.
+# To write a text, choose a token, append it, and ask the model again. Because each output becomes part of the next input, this is called **autoregressive** generation. Write that loop. At most `max_new_tokens` times:
+#
+# 1. **Score:** get the logits after the text so far. It starts as `prompt`, a list of ids that you must leave unchanged.
+# 2. **Choose:** `choose(logits, tokens)` is the strategy. Give it the logits and the text so far, and it returns an id.
+# 3. **Append** that id to the text, and hand it out with `yield token`. This is like `return`, but the function goes on from there when its next value is wanted. Such a function is a **generator**.
+# 4. **Stop** if the id was in `model.end_ids`. That is an **end-of-text** token, by which the model says that it has finished.
+#
+# Put your code in place of the `raise` line, and run the cell. `check` tries it and says what it found. `yours_or_ours` makes the rest of the lesson run your version, right or wrong. Until you have one, and wherever it crashes, the course's stands in.
+#
+# ??? Hint 1
+#     You need one `for` loop, and a variable for the text so far. The cell that made `logits` above shows how to ask the model.
+#
+# ??? Hint 2
+#     Start with `tokens = prompt`. In the loop, ask for `model.logits([tokens])[0]`, and grow the text with `tokens = tokens + [token]`, which makes a new list. Yield before you `break`.
+#
+# ??? Solution
+#     {{solution write}}
 
-# %% [markdown] zh="a68cb468"
+# %% [markdown] zh="609ca8e7"
 # 不会变：因子 $e^{100}$ 同时出现在分子和分母中，正好约掉。**起作用的只是 logit 之间的差。** 这一整组概率叫作下一个词元的**分布**（distribution）。
 #
-# ## 循环
+# ## 动手实现：循环
 #
-# 要写出一段文本，就选一个词元，接到末尾，再问一次模型。每一次的输出都成为下一次输入的一部分，所以这叫**自回归**（autoregressive）生成。它在达到长度上限时停止，或者在遇到特殊的**结束符**（end-of-text）时停止：模型用这个词元表示自己说完了。
+# 要写出一段文本，就选一个词元，接到末尾，再问一次模型。每一次的输出都成为下一次输入的一部分，所以这叫**自回归**（autoregressive）生成。请写出这个循环。最多重复 `max_new_tokens` 次：
+#
+# 1. **打分：** 求出目前的文本之后的 logit。文本最初就是 `prompt`，它是一个 id 列表，你不能改动它。
+# 2. **选择：** `choose(logits, tokens)` 就是策略。把 logit 和目前的文本交给它，它返回一个 id。
+# 3. **追加：** 把这个 id 接到文本末尾，并用 `yield token` 交出去。它和 `return` 相似，只是在需要下一个值时，函数会从这里接着运行。这样的函数叫**生成器**（generator）。
+# 4. **停止：** 如果这个 id 在 `model.end_ids` 中，就停下。它是**结束符**（end-of-text），模型用它表示自己说完了。
+#
+# 把 `raise` 那一行换成你的代码，然后运行单元格。`check` 会测试它并给出结果：Not attempted（未作答）、Passed（通过）、Crashed（出错）或 Wrong（答案不对）。`yours_or_ours` 让本课余下的部分运行你的版本，无论对错。在你写出来之前，以及在它出错的地方，由课程的版本顶替。
+#
+# ??? 提示 1
+#     你需要一个 `for` 循环，以及一个保存目前文本的变量。上面求 `logits` 的那个单元格演示了怎样询问模型。
+#
+# ??? 提示 2
+#     从 `tokens = prompt` 开始。在循环里求 `model.logits([tokens])[0]`，再用 `tokens = tokens + [token]` 加长文本，这会生成一个新列表。先 yield，再 `break`。
+#
+# ??? 答案
+#     {{solution write}}
 
 
 # %%
 def write(model, prompt, choose, max_new_tokens):
-    new = []
-    for _ in range(max_new_tokens):
-        logits = model.logits([prompt + new])[0]  # 1. the model scores every token
-        token = choose(logits)  # 2. the strategy picks one
-        new.append(token)  # 3. it becomes part of the text
-        if token in model.end_ids:
-            break
-    return new
+    raise NotImplementedError
 
 
-def likeliest(logits):
+write = yours_or_ours(write)
+check(write)
+
+# %% [markdown]
+# Here is a first strategy for your loop. `list` collects all that a generator yields.
+
+# %% [markdown] zh="e3e28cfd"
+# 这是给你的循环用的第一个策略。`list` 会收集生成器交出的全部内容。
+
+
+# %%
+def likeliest(logits, tokens):
     return int(logits.argmax())  # the position of the largest
 
 
-new = write(toy, toy.encode("AI"), likeliest, max_new_tokens=10)
+new = list(write(toy, toy.encode("AI"), likeliest, max_new_tokens=10))
 token_chips(toy, new)
 
 # %% [markdown]
@@ -177,6 +210,7 @@ plots.bars(
 
 # %%
 model = dl.load_model(MODEL)
+MODEL_FILES = model.folder  # for the transformers cell below
 print(f"{model.vocab_size:,} tokens in the vocabulary")
 token_chips(model, model.encode("Decoding isn't magic, it's tokenization!"))
 
@@ -253,30 +287,49 @@ token_chips(model, ids)
 #
 # ## The same in transformers
 #
-# Hugging Face's `transformers` library hides this loop in `generate`. It has two length limits, which are easy to mix up: `max_new_tokens` counts only what is generated, and `max_length` counts the prompt too.
+# What is inside `model.logits`? Hugging Face's `transformers` library, which splits a model in two. The `tokenizer` encodes (`"pt"` asks for tensors), and the `network` gives logits after *every* position of the text. Only the last position's are about the next token.
 #
-# It splits a model in two: the `tokenizer` encodes (`"pt"` asks for tensors), and the `network` gives the logits, on its `device`: the processor or a graphics card.
+# This cell needs nothing of ours, so you can paste it into any notebook. Here it finds `MODEL_FILES`, the copy that we have loaded already. Elsewhere it downloads the model by its name.
+#
+# `generate` is your loop. Its two length limits are easy to mix up: `max_new_tokens` counts only what is generated, and `max_length` counts the prompt too.
 
-# %% [markdown] zh="ccb6ba3c"
+# %% [markdown] zh="3c3108a9"
 # 半个字符会被解码成替换符 �，而它再编码时得到的是*另一个* id。从此以后，模型续写的就是一段它从未写过的文本。请保留 id，只在显示时才把它们变成文本。
 #
 # ## 在 transformers 中
 #
-# Hugging Face 的 `transformers` 库把这个循环藏在 `generate` 里。它有两种容易混淆的长度上限：`max_new_tokens` 只计生成的部分，`max_length` 把提示词也算在内。
+# `model.logits` 里面是什么？是 Hugging Face 的 `transformers` 库，它把模型分成两部分：`tokenizer`（分词器）负责编码（`"pt"` 表示要张量），`network`（网络）给出文本*每个*位置之后的 logit。只有最后一个位置的 logit 才和下一个词元有关。
 #
-# 它把模型分成两部分：`tokenizer`（分词器）负责编码（`"pt"` 表示要张量），`network`（网络）在它的 `device`（处理器或显卡）上给出 logit。
+# 这个单元格不依赖本课程的任何东西，可以粘贴到任何笔记本里。在这里，它会找到 `MODEL_FILES`，也就是我们已经加载过的那份文件；在别处，它按名字下载模型。
+#
+# `generate` 就是你写的循环。它有两种容易混淆的长度上限：`max_new_tokens` 只计生成的部分，`max_length` 把提示词也算在内。
 
 # %%
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
+
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "openai-community/gpt2")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+inputs = tokenizer("I have a dream", return_tensors="pt")
+with torch.no_grad():  # we are not training, so keep no notes for that
+    every_position = network(**inputs).logits
+print("texts, positions, vocabulary:", list(every_position.shape))
+next_logits = every_position[0, -1]
+
+output = network.generate(**inputs, do_sample=False, max_new_tokens=5)
+print(tokenizer.decode(output[0]))
+
+# %%
+network = None  # give its memory back
 prompt = model.encode("I have a dream")
-ours = write(model, prompt, likeliest, max_new_tokens=5)
 
-with transformers_model(MODEL) as (network, tokenizer):
-    inputs = tokenizer("I have a dream", return_tensors="pt").to(network.device)
-    by_new = network.generate(**inputs, max_new_tokens=5)[0].tolist()
-    by_total = network.generate(**inputs, max_length=len(prompt) + 5)[0].tolist()
-
-print(model.decode(prompt + ours))
-print("Same ids:", prompt + ours == by_new == by_total)
+print(
+    "Same distribution:", dl.metrics.same_distribution(model.logits([prompt])[0], next_logits)
+)
+print("Same ids:", output[0].tolist() == prompt + list(write(model, prompt, likeliest, 5)))
 
 # %% [markdown]
 # ## A map of the course
@@ -297,17 +350,17 @@ print("Same ids:", prompt + ours == by_new == by_total)
 #
 # ## Exercise
 #
-# ### Write: the probability of a text · 5 min · easy
+# ### Find the bug: the probability of a text · 5 min · easy
 #
-# Return the probability that `model` continues `prompt` with exactly the tokens in `new`. Replace the `raise` line with your code and run the cell: `check` tries your function on a few cases, and tells you what it finds.
+# This should return the probability that `model` continues `prompt` with exactly the tokens in `new`. Fix it, and run the cell.
 #
 # ??? Hint
-#     Loop over `new`. For the token at position `i`, ask for the logits after `prompt + new[:i]`, apply softmax, and pick out that token's probability.
+#     Print the text that the model is asked about when `i` is 0. Which token's probability does that give?
 #
 # ??? Solution
 #     {{solution text_probability}}
 
-# %% [markdown] zh="bb1e10b5"
+# %% [markdown] zh="88d1fa39"
 # ## 课程地图
 #
 # 大多数课只改动循环的第 2 步。**确定性**（deterministic）策略搜索一段好的文本，每次结果都相同。**随机性**（stochastic）策略随机抽取，每次结果都不同。
@@ -326,22 +379,17 @@ print("Same ids:", prompt + ours == by_new == by_total)
 #
 # ## 练习
 #
-# ### 动手写：一段文本的概率 · 5 分钟 · 简单
+# ### 找错：一段文本的概率 · 5 分钟 · 简单
 #
-# 返回 `model` 恰好用 `new` 中的词元续写 `prompt` 的概率。把 `raise` 那一行换成你的代码，然后运行单元格：`check` 会用几个例子测试你的函数，并告诉你结果：Not attempted（未作答）、Passed（通过）、Crashed（出错）或 Wrong（答案不对）。
+# 它应当返回 `model` 恰好用 `new` 中的词元续写 `prompt` 的概率。请改正它，然后运行单元格。
 #
 # ??? 提示
-#     遍历 `new`。对位置 `i` 上的词元，求出 `prompt + new[:i]` 之后的 logit，做 softmax，再取出该词元的概率。
+#     打印出 `i` 为 0 时交给模型的文本。这样得到的是哪个词元的概率？
 #
 # ??? 答案
 #     {{solution text_probability}}
 
-
-# %%
-def text_probability(model, prompt, new):
-    raise NotImplementedError
-
-
+# %% bug="text_probability"
 check(text_probability)
 
 # %% [markdown]

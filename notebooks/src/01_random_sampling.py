@@ -21,15 +21,11 @@ import os
 
 import numpy as np
 import torch
-from torch import Tensor
 
 import decoding_lib as dl
-from decoding_lib import Filters, Model, Steps, Tokens, apply_filters, record
-from decoding_lib.exercises import check
-from decoding_lib.reference import FIRST_STEP, same_distribution, transformers_model
-from decoding_lib.views import plots
-from decoding_lib.views.controls import Seed, slider
-from decoding_lib.views.explorer import Explorer
+from decoding_lib.exercises import check, yours_or_ours
+from decoding_lib.strategies import gumbel_draw, sample
+from decoding_lib.views import Explorer, Seed, plots, slider
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
@@ -61,9 +57,6 @@ jobs
 # **先猜一猜：** 飞镖 0.10、0.55 和 0.95 分别命中哪个职业？
 
 # %%
-probs = np.array(list(jobs.values()))
-edges = probs.cumsum()
-
 plots.dartboard(
     jobs, [0.10, 0.55, 0.95], title="A token's chance of being hit is the width of its slice"
 )
@@ -78,112 +71,100 @@ plots.dartboard(
 #
 # 飞镖来自**随机数生成器**（random number generator），它从一个初始值算出一串固定的数，这个初始值叫**种子**（seed）。相同的种子投出相同的飞镖。随机的结果就是这样重现的。
 
+# %%
+for seed in [0, 0, 1]:
+    rng = np.random.default_rng(seed)
+    print(f"seed {seed}:", [round(rng.random(), 2) for _ in range(6)])
+
+# %% [markdown]
+# ## Build it: the draw
+#
+# Throw one dart with `rng.random()`, and return the id of the token that it hits. You get `logits`, a tensor with a score for each token, as a model gives them.
+#
+# ??? Hint 1
+#     The slices' widths are probabilities, not logits. And where does the third slice end?
+#
+# ??? Hint 2
+#     `logits.softmax(-1).tolist()` is a list of probabilities. Walk along it with a running total, and return the position at which the total first goes above the dart. `cumsum(-1)` gives all the running totals at once.
+#
+# ??? Solution
+#     {{solution draw}}
+
+# %% [markdown] zh="559c6164"
+# ## 动手实现：抽取
+#
+# 用 `rng.random()` 投一支飞镖，返回它击中的词元的 id。你拿到的是 `logits`：模型给出的张量，每个词元一个分数。
+#
+# ??? 提示 1
+#     每一段的宽度是概率，不是 logit。另外，第三段在哪里结束？
+#
+# ??? 提示 2
+#     `logits.softmax(-1).tolist()` 是概率的列表。一边遍历一边累加，总和第一次超过飞镖时，返回那个位置。`cumsum(-1)` 可以一次给出全部的累计值。
+#
+# ??? 答案
+#     {{solution draw}}
+
 
 # %%
-def throw(count, seed):
-    darts = np.random.default_rng(seed).random(count)
-    return np.searchsorted(edges, darts, side="right")  # the slice that each dart falls in
+def draw(logits, rng):
+    raise NotImplementedError
 
 
-for seed in [0, 0, 1]:
-    print(f"seed {seed}:", [toy.label(token) for token in throw(6, seed)])
+draw = yours_or_ours(draw)
+check(draw)
 
 # %% [markdown]
 # A few darts say little about the probabilities. Many darts reproduce them.
 
 # %% [markdown] zh="bdf4e6b6"
-# 几支飞镖说明不了什么。飞镖多了，就能还原出概率。
+# 几支飞镖说明不了概率，大量的飞镖却能重现它。
 
 # %%
-shares = {
-    f"{n:,} darts": np.bincount(throw(n, seed=0), minlength=5) / n for n in [10, 100, 10_000]
-}
+logits = toy.logits([toy.encode(DREAM)])[0, :5]  # the five jobs
+rng = np.random.default_rng(0)
+drawn = [draw(logits, rng) for _ in range(10_000)]
+shares = {f"{n:,} darts": np.bincount(drawn[:n], minlength=5) / n for n in [10, 100, 10_000]}
 
 plots.bars(
     list(jobs),
-    shares | {"the model": probs},
+    shares | {"the model": list(jobs.values())},
     title="The more darts, the closer their shares come to the model's probabilities",
     y="share of the darts",
 )
 
 # %% [markdown]
-# With 10 darts the shares are far off. With 10,000, each is within 0.01 of its probability, and Alien has turned up about once in a hundred throws. Remember Alien.
-#
-# ## The sampler
-#
-# The library draws in another way, with exactly the same odds: add a special kind of random noise to every logit, and take the largest. This is the **Gumbel-max trick**.
-#
-# ??? Why not the dart?
-#     On a line with 50,000 slices, a tiny change to the early ones shifts all the later ones, and the same dart hits another token. Rounding on another computer is enough. With Gumbel noise each token has its own luck, so a seed gives the same text almost everywhere, and moving a slider changes the text only where the setting mattered.
-#
-# `sample` is lesson 00's loop with that draw in it, and three things that every strategy here shares:
-#
-# - `yield record(...)` hands out each step as it is made, for the plots. A function that yields is a **generator**: it runs only as you loop over it.
-# - **Filters** are functions that adjust the logits before the choice. We use none yet.
-# - `check_room` stops at once if the text would be too long for the model.
-#
-# This cell is the library's own code. Edit it and run it, and the cells below use your version.
-
-# %% [markdown] zh="d54f2798"
-# 只投 10 支时，各项占比相差很远。投到 10,000 支，每一项与其概率的差都在 0.01 以内，而 Alien 大约每一百次出现一次。请记住这个 Alien。
-#
-# ## 采样器
-#
-# 本课程的库用另一种方法抽取，概率完全相同：给每个 logit 加上一种特殊的随机噪声，再取最大的那个。这叫 **Gumbel-max 技巧**（Gumbel-max trick）。
-#
-# ??? 为什么不用飞镖？
-#     线段被分成五万段时，前面几段的微小变化会挪动后面所有的段，同一支飞镖就会命中别的词元。换一台计算机带来的舍入误差就足以如此。使用 Gumbel 噪声时，每个词元有自己的运气，所以同一个种子几乎在哪里都给出同样的文本；拖动滑块时，文本也只在该设置真正起作用的地方改变。
-#
-# `sample` 就是第 00 课的循环加上这种抽取，外加本课程所有策略共有的三样东西：
-#
-# - `yield record(...)` 每走一步就把这一步交出来，供绘图使用。含有 `yield` 的函数叫**生成器**（generator）：你遍历它时，它才运行。
-# - **过滤器**（filter）是在选择之前调整 logit 的函数。我们暂时还不用。
-# - 如果文本会超出模型能读的长度，`check_room` 会立即报错。
-#
-# 下面这个单元格就是库本身的代码。修改并运行它，后面的单元格就会使用你的版本。
-
-# %% tags=["include"]
-from decoding_lib.strategies.sampling import draw, sample
-
-# %%
-rng = np.random.default_rng(0)
-logits = toy.logits([toy.encode(DREAM)])[0]
-drawn = [draw(logits, rng) for _ in range(10_000)]
-
-{job: round(drawn.count(toy.ids[job]) / 10_000, 2) for job in jobs}
-
-# %% [markdown]
-# The same odds as the darts, give or take 0.01.
+# With 10 darts the shares are far off. With 10,000, each is within a hundredth or two of its probability, and Alien has turned up about once in a hundred throws. Remember Alien.
 #
 # ## On GPT-2
 #
-# `dl.run_many` runs a strategy on a list of prompts, each with its own stream of random numbers. The darker a token, the less likely the model thought it.
+# `sample` is lesson 00's loop with a draw as its `choose`, and we give it yours. `dl.run_many` runs it on a list of prompts, each with its own stream of random numbers. The darker a token, the less likely the model thought it.
 
-# %% [markdown] zh="ad115a84"
-# 与飞镖的概率相同，误差在 0.01 左右。
+# %% [markdown] zh="2295c919"
+# 只投 10 支时，比例差得很远。投 10,000 支时，每个比例与概率的差距都不超过一两个百分点，而 Alien 大约每一百次出现一次。请记住 Alien。
 #
 # ## 在 GPT-2 上
 #
-# `dl.run_many` 对一组提示词运行某个策略，每个提示词有自己的随机数序列。词元的底色越深，模型认为它越不可能。
+# `sample` 就是第 00 课的循环，只是用抽取来充当 `choose`，这里我们把你写的交给它。`dl.run_many` 对一组提示词运行它，每个提示词有自己的随机数流。词元的颜色越深，模型认为它越不可能。
 
-# %%
+# %% tags=["nbval-ignore-output"]
 model = dl.load_model(MODEL)
-dl.run_many(sample, model, [DREAM] * 3, max_new_tokens=30, seed=0)
+MODEL_FILES = model.folder  # for the transformers cell below
+dl.run_many(sample, model, [DREAM] * 3, max_new_tokens=30, seed=0, draw=draw)
 
 # %% [markdown]
-# Three different texts, and none of them repeats itself. None of them makes sense for long, either.
+# Three different texts. Read each one: how long does it make sense?
 #
 # Press **Draw again** a few times below. When a text goes wrong, move **look at step** to the token that did it, and read its **rank**: its place in the list, with the likeliest token first.
 
-# %% [markdown] zh="7e326d19"
-# 三段文本各不相同，也都没有自我重复。不过，也没有哪一段能一直讲得通。
+# %% [markdown] zh="31cce5d0"
+# 三段不同的文本。逐一读一读：每一段能通顺多久？
 #
 # 在下面多按几次 **Draw again**（再抽一次）。文本跑偏时，把 **look at step** 移到肇事的那个词元，看看它的**排名**（rank）：按概率从大到小排列时它的位次。
 
 
 # %%
 def explore(prompt, length, seed):
-    return sample(model, prompt, length, seed=seed)
+    return sample(model, prompt, length, seed=seed, draw=draw)
 
 
 Explorer(model, DREAM, explore, length=slider("new tokens", 1, 80, 30), seed=Seed(2))
@@ -242,12 +223,38 @@ plots.lines(
 )
 
 # %% [markdown]
-# At 5% a step, the odds pass one half after 14 tokens. And the model cannot take a token back: it has to go on as if it had meant it. Here is one sample, coloured by rank.
+# At 5% a step, the odds pass one half after 14 tokens. And the model cannot take a token back: it has to go on as if it had meant it.
+#
+# ## An aside: the draw that the other lessons use
+#
+# A dart is fragile. On a line with 50,000 slices, a tiny change to the early ones shifts all the later ones, and the same dart hits another token. Rounding on another computer is enough. So unless told otherwise, `sample` adds random noise to every logit, and takes the largest. This is the **Gumbel-max trick**. Each token has its own luck, so a seed gives the same text almost everywhere.
+#
+# ??? Why does that give the same odds?
+#     Picture a Geiger counter for each token, which clicks at random, $p_i$ times a second on average. The first click comes from counter $i$ with probability $p_i$, since that is its share of all the clicks. Its wait is $-\log(u_i) / p_i$, for a $u_i$ between 0 and 1. The shortest wait has the largest $\log p_i - \log(-\log u_i)$: a logit, plus noise.
+#
+#     {{solution strategies.sampling.gumbel_draw}}
+#
+# Here are its odds on the toy, and one of its texts, coloured by rank.
 
-# %% [markdown] zh="91b701fa"
-# 每步 5% 的话，14 个词元之后概率就超过一半。而且模型不能收回已经写下的词元：它只能装作本来就想这么说，硬着头皮写下去。下面是一个样本，按排名着色。
+# %% [markdown] zh="455270c6"
+# 每步 5% 的话，14 个词元之后概率就过半了。而且模型收不回已经写出的词元：它只能当作自己本来就想这么写，接着往下写。
+#
+# ## 题外话：其他各课所用的抽取方法
+#
+# 飞镖很脆弱。在分成五万段的线上，前面几段稍有变化，后面各段就都会移位，同一支飞镖便会击中另一个词元。换一台计算机，仅舍入误差就足以如此。所以除非另行指定，`sample` 的做法是给每个 logit 加上随机噪声，再取最大的。这叫 **Gumbel-max 技巧**。每个词元各有各的运气，因此同一个种子几乎在哪里都给出同一段文本。
+#
+# ??? 为什么这样得到的概率相同？
+#     设想每个词元有一台盖革计数器，它随机地响，平均每秒 $p_i$ 次。第一声来自第 $i$ 台的概率就是 $p_i$，因为这正是它在全部响声中所占的份额。它的等待时间是 $-\log(u_i) / p_i$，其中 $u_i$ 介于 0 和 1 之间。等待最短的那个，$\log p_i - \log(-\log u_i)$ 最大：这正是 logit 加上噪声。
+#
+#     {{solution strategies.sampling.gumbel_draw}}
+#
+# 下面是它在玩具模型上抽出的比例，以及它写的一段文本，按排名着色。
 
 # %%
+rng = np.random.default_rng(0)
+noisy = [gumbel_draw(logits, rng) for _ in range(10_000)]
+print({job: round(noisy.count(toy.ids[job]) / 10_000, 2) for job in jobs})
+
 dl.run(sample, model, DREAM, max_new_tokens=24, seed=1).by_rank()
 
 # %% [markdown]
@@ -255,57 +262,40 @@ dl.run(sample, model, DREAM, max_new_tokens=24, seed=1).by_rank()
 #
 # ## The same in transformers
 #
-# `do_sample=True` turns sampling on. You also need `top_k=0`, or transformers quietly keeps only 50 tokens (lesson 05 is about that cut). It uses other random numbers than ours, so we compare the distributions that the two draw from. `FIRST_STEP` holds the settings that ask for one token, and for the logits that it was drawn from.
+# `do_sample=True` turns sampling on. You also need `top_k=0`, or transformers quietly keeps only 50 tokens (lesson 05 is about that cut). It uses other random numbers than ours, so we ask for `scores`, the logits that each token was drawn from, and compare the first step's.
 
-# %% [markdown] zh="6767abae"
+# %% [markdown] zh="a4601c13"
 # 直到“I have to”为止，句子都没问题。接着出现了“mock”和“Zelda”，两者都排在 1,000 名之外，梦想的话题就此消失。
 #
 # ## 在 transformers 中
 #
-# `do_sample=True` 开启采样。你还需要写上 `top_k=0`，否则 transformers 会悄悄地只保留 50 个词元（第 05 课讲的就是这种截断）。它用的随机数和我们的不同，所以我们比较的是双方据以抽取的分布。`FIRST_STEP` 里的设置表示：只要一个词元，并返回抽取它时所用的 logit。
+# `do_sample=True` 打开采样。你还需要 `top_k=0`，否则 transformers 会悄悄地只保留 50 个词元（第 05 课讲的就是这种截断）。它用的随机数和我们的不同，所以我们向它要 `scores`，也就是抽取每个词元时所依据的 logit，再比较第一步的。
+
+# %% tags=["nbval-ignore-output"]
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
+
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "openai-community/gpt2")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+inputs = tokenizer("I have a dream of being a", return_tensors="pt")
+settings = dict(do_sample=True, top_k=0, max_new_tokens=16)
+output = network.generate(
+    **inputs, **settings, output_scores=True, return_dict_in_generate=True
+)
+print(tokenizer.decode(output.sequences[0]))
 
 # %%
-with transformers_model(MODEL) as (network, tokenizer):
-    inputs = tokenizer(DREAM, return_tensors="pt").to(network.device)
-    output = network.generate(**inputs, do_sample=True, top_k=0, **FIRST_STEP)
-
-print("Same distribution:", same_distribution(model.logits([model.encode(DREAM)])[0], output))
+network = None  # give its memory back
+print(
+    "Same distribution:",
+    dl.metrics.same_distribution(model.logits([model.encode(DREAM)])[0], output.scores[0][0]),
+)
 
 # %% [markdown]
 # ## Exercises
 #
-# ### Write: throw a dart · 5 min · easy
-#
-# Given a list of probabilities and a dart `u` from 0 up to 1, return the id of the token that it hits. Use a plain loop.
-#
-# ??? Hint
-#     Keep a running total, and return as soon as it is above `u`.
-#
-# ??? Solution
-#     {{solution throw_dart}}
-
-# %% [markdown] zh="b2944922"
-# ## 练习
-#
-# ### 动手写：投一支飞镖 · 5 分钟 · 简单
-#
-# 给定一个概率列表和一支飞镖 `u`（大于等于 0、小于 1），返回它命中的词元的 id。请用普通的循环来写。
-#
-# ??? 提示
-#     维护一个累计值，一旦它大于 `u` 就返回。
-#
-# ??? 答案
-#     {{solution throw_dart}}
-
-
-# %%
-def throw_dart(probs, u):
-    raise NotImplementedError
-
-
-check(throw_dart)
-
-# %% [markdown]
 # ### Find the bug: not very random · 5 min · easy
 #
 # This should return `n` independent draws, and the same `n` for the same seed. `rng.choice` throws one dart. Fix it.
@@ -318,7 +308,9 @@ check(throw_dart)
 #
 #     {{solution draw_many}}
 
-# %% [markdown] zh="6f764c5c"
+# %% [markdown] zh="9a989bfe"
+# ## 练习
+#
 # ### 找错：不太随机 · 5 分钟 · 简单
 #
 # 这个函数应当返回 `n` 次独立抽取的结果，并且种子相同时结果也相同。`rng.choice` 投一支飞镖。请把它改对。
@@ -331,9 +323,7 @@ check(throw_dart)
 #
 #     {{solution draw_many}}
 
-# %% tags=["include"]
-from decoding_lib.exercises.lesson_01 import faulty_draw_many as draw_many
-
+# %% bug="draw_many"
 check(draw_many)
 
 # %% [markdown]
@@ -347,9 +337,9 @@ check(draw_many)
 # ??? Solution
 #     {{solution share_with_tail}}
 #
-#     On GPT-2 the share climbs with the length, as the curves above do. By 40 tokens, about two samples in three have a token from past rank 1,000.
+#     On GPT-2 the share climbs with the length, as the curves above do. By 40 tokens, most samples have a token from past rank 1,000.
 
-# %% [markdown] zh="ac0d42fd"
+# %% [markdown] zh="9c844051"
 # ### 做实验：尾部多快就会找上门？ · 10 分钟 · 中等
 #
 # `texts` 的每一项是一段文本中各词元排名的列表。返回至少有一个排名大于 `cutoff` 的文本所占的比例。通过之后，单元格会测量 32 个真实样本。先猜一猜：40 个词元之后，还有多少是干净的？
@@ -360,7 +350,7 @@ check(draw_many)
 # ??? 答案
 #     {{solution share_with_tail}}
 #
-#     在 GPT-2 上，这个比例和上面的曲线一样随长度上升。到 40 个词元时，大约三分之二的样本含有排在 1,000 名之外的词元。
+#     在 GPT-2 上，这个比例随长度上升，和上面的曲线一样。到 40 个词元时，多数样本都含有排名在 1,000 之后的词元。
 
 
 # %%
@@ -370,7 +360,7 @@ def share_with_tail(texts, cutoff):
 
 verdict = check(share_with_tail)
 if verdict.passed:
-    results = dl.run_many(sample, model, [DREAM] * 32, max_new_tokens=40, seed=0)
+    results = dl.run_many(sample, model, [DREAM] * 32, max_new_tokens=40, seed=0, draw=draw)
     for length in [1, 5, 10, 20, 40]:
         texts = [[step.rank for step in result.steps[:length]] for result in results]
         print(f"within {length:>2} tokens: {share_with_tail(texts, 1000):.0%}")

@@ -21,13 +21,9 @@ import os
 from math import exp, log10
 
 import decoding_lib as dl
-from decoding_lib import Filters, Model, Steps, Tokens, apply_filters, record
-from decoding_lib.exercises import check
-from decoding_lib.reference import transformers_model
-from decoding_lib.strategies import exhaustive_search
-from decoding_lib.views import plots, trees
-from decoding_lib.views.controls import slider
-from decoding_lib.views.explorer import Explorer
+from decoding_lib.exercises import check, yours_or_ours
+from decoding_lib.strategies import exhaustive_search, write
+from decoding_lib.views import Explorer, plots, slider, trees
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
@@ -56,22 +52,57 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 # %%
 dream = dl.load_toy("dream")
 DREAM = "I have a dream of being a"
-logits = dream.logits([dream.encode(DREAM)])[0]
-
-print(dl.next_tokens(dream, DREAM))
-print("argmax:", dream.label(int(logits.argmax())))
+dl.next_tokens(dream, DREAM)
 
 # %% [markdown]
-# Never. A lead of 0.02 wins every time, although the model gives 0.68 to "something else". The whole strategy is lesson 01's `sample`, with `argmax` in place of `draw`.
+# Never. A lead of 0.02 wins every time, although the model gives 0.68 to "something else".
+#
+# ## Build it: greedy search
+#
+# Yield the id of the likeliest token at each step, until you have yielded end-of-text or `max_new_tokens` ids. Write the loop again from memory, or use lesson 00's `write(model, prompt, choose, max_new_tokens)`, which is imported above.
+#
+# ??? Hint 1
+#     The loop is: score, choose, append, stop. Only the choosing is new. You want the *position* of the largest logit, not its value.
+#
+# ??? Hint 2
+#     `int(logits.argmax())` is that position. Put it in a function `choose(logits, tokens)`. `yield from write(...)` passes on all that `write` yields.
+#
+# ??? Solution
+#     {{solution greedy_search}}
 
-# %% [markdown] zh="b2edc8f3"
-# 一次也没有。0.02 的领先就足以每次都赢，尽管模型把 0.68 给了“别的答案”。整个策略就是第 01 课的 `sample`，只是把 `draw` 换成了 `argmax`。
+# %% [markdown] zh="a2e68394"
+# 一次也不会。0.02 的领先每次都赢，尽管模型给“别的职业”的概率合计有 0.68。
+#
+# ## 动手实现：贪心搜索
+#
+# 每一步都 yield 概率最大的词元的 id，直到交出结束符，或者交满 `max_new_tokens` 个为止。你可以凭记忆把循环再写一遍，也可以用第 00 课的 `write(model, prompt, choose, max_new_tokens)`，上面已经导入了它。
+#
+# ??? 提示 1
+#     循环就是：打分、选择、追加、停止。只有“选择”是新的。你要的是最大 logit 的*位置*，而不是它的值。
+#
+# ??? 提示 2
+#     `int(logits.argmax())` 就是那个位置。把它写进函数 `choose(logits, tokens)`。`yield from write(...)` 会把 `write` 交出的内容逐个转交出去。
+#
+# ??? 答案
+#     {{solution greedy_search}}
 
-# %% tags=["include"]
-from decoding_lib.strategies.sampling import greedy
 
 # %%
-[result.text for result in dl.run_many(greedy, dream, [DREAM] * 5)]
+def greedy_search(model, prompt, max_new_tokens):
+    raise NotImplementedError
+
+
+greedy_search = yours_or_ours(greedy_search)
+check(greedy_search)
+
+# %% [markdown]
+# `dl.run` runs such a generator on a text, and notes each token's probability. `dl.run_many` does so for a list of texts.
+
+# %% [markdown] zh="72c86a3f"
+# `dl.run` 在一段文本上运行这样的生成器，并记下每个词元的概率。`dl.run_many` 则对一组文本这样做。
+
+# %%
+[result.text for result in dl.run_many(greedy_search, dream, [DREAM] * 5)]
 
 # %% [markdown]
 # ## The likeliest tokens are not the likeliest text
@@ -98,7 +129,7 @@ tree.table
 # 要确定哪一对最好，就把每一对都列出来。这叫**穷举搜索**（exhaustive search）。
 
 # %%
-taken = dl.run(greedy, tree, "The", max_new_tokens=2)
+taken = dl.run(greedy_search, tree, "The", max_new_tokens=2)
 every = exhaustive_search(tree, tree.encode("The"), max_new_tokens=2)  # likeliest first
 
 print(f"greedy:     The{taken.text:<12} {exp(taken.logprob):.2f}")
@@ -137,7 +168,8 @@ for n in [1, 2, 3, 5, 20]:
 
 # %%
 model = dl.load_model(MODEL)
-dl.run(greedy, model, "I have a dream", max_new_tokens=5)
+MODEL_FILES = model.folder  # for the transformers cell below
+dl.run(greedy_search, model, "I have a dream", max_new_tokens=5)
 
 # %% [markdown]
 # ## Where it breaks: loops
@@ -150,7 +182,7 @@ dl.run(greedy, model, "I have a dream", max_new_tokens=5)
 # 现在让它多写一些。
 
 # %%
-looping = dl.run(greedy, model, "My favorite color is", max_new_tokens=60)
+looping = dl.run(greedy_search, model, "My favorite color is", max_new_tokens=60)
 looping
 
 # %% [markdown]
@@ -190,7 +222,7 @@ plots.along_text(
 
 # %%
 def explore(prompt, length):
-    return greedy(model, prompt, length)
+    return greedy_search(model, prompt, length)
 
 
 Explorer(
@@ -208,72 +240,49 @@ Explorer(
 # `do_sample=False` 就是贪心搜索。请明确写出来：许多模型发布时默认开启了采样。
 
 # %%
-with transformers_model(MODEL) as (network, tokenizer):
-    inputs = tokenizer("My favorite color is", return_tensors="pt").to(network.device)
-    output = network.generate(**inputs, do_sample=False, max_new_tokens=60)
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "openai-community/gpt2")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+inputs = tokenizer("My favorite color is", return_tensors="pt")
+output = network.generate(**inputs, do_sample=False, max_new_tokens=60)
+print(tokenizer.decode(output[0]))
+
+# %%
+network = None  # give its memory back
 print("Same ids:", output[0].tolist() == looping.prompt + looping.token_ids)
 
 # %% [markdown]
 # ## Exercises
 #
-# ### Write: look two steps ahead · 10 min · medium
+# ### Find the bug: look two steps ahead · 5 min · easy
 #
-# Return the likeliest pair of tokens after the prompt, as a list of two ids. The ids go from 0 up to `model.vocab_size`. Do not call `exhaustive_search`.
+# This should return the likeliest pair of tokens after the prompt. It finds "dog has" in the tree above, but only by luck.
 #
 # ??? Hint
-#     Try each first token. For a given first token, only the likeliest second one can win. Compare the products.
+#     How did we work out the 0.36 for "dog has"? Which number does the code rank it by?
 #
 # ??? Solution
 #     {{solution best_pair}}
 
-# %% [markdown] zh="8c0454be"
+# %% [markdown] zh="2fb623f2"
 # ## 练习
 #
-# ### 动手写：向前看两步 · 10 分钟 · 中等
+# ### 找错：向前看两步 · 5 分钟 · 简单
 #
-# 返回提示词之后概率最大的一对词元，即包含两个 id 的列表。id 的范围是从 0 到 `model.vocab_size`（不含）。不要调用 `exhaustive_search`。
+# 它应当返回提示词之后概率最大的那一对词元。在上面那棵树里它能找到“dog has”，但只是碰巧。
 #
 # ??? 提示
-#     逐个尝试第一个词元。第一个定下之后，只有概率最大的第二个才可能胜出。比较它们的乘积。
+#     “dog has”的 0.36 是怎样算出来的？这段代码又是按哪个数给它排名的？
 #
 # ??? 答案
 #     {{solution best_pair}}
 
-
-# %%
-def best_pair(model, prompt):
-    raise NotImplementedError
-
-
+# %% bug="best_pair"
 check(best_pair)
-
-# %% [markdown]
-# ### Find the bug: it has more to say · 5 min · easy
-#
-# This should return the same ids as `greedy`. Sometimes it returns too many.
-#
-# ??? Hint
-#     There are two reasons to stop. Which one is missing?
-#
-# ??? Solution
-#     {{solution greedy_tokens}}
-
-# %% [markdown] zh="cbb63ca2"
-# ### 找错：它还有话要说 · 5 分钟 · 简单
-#
-# 这个函数应当返回与 `greedy` 相同的 id，但有时它返回得太多了。
-#
-# ??? 提示
-#     停止的理由有两个。漏掉了哪一个？
-#
-# ??? 答案
-#     {{solution greedy_tokens}}
-
-# %% tags=["include"]
-from decoding_lib.exercises.lesson_02 import faulty_greedy_tokens as greedy_tokens
-
-check(greedy_tokens)
 
 # %% [markdown]
 # ### Experiment: how long until it loops? · 10 min · medium
@@ -316,7 +325,9 @@ if verdict.passed:
         "Cats are",
         "To be happy,",
     ]
-    for text, result in zip(prompts, dl.run_many(greedy, model, prompts, max_new_tokens=100)):
+    for text, result in zip(
+        prompts, dl.run_many(greedy_search, model, prompts, max_new_tokens=100)
+    ):
         print(f"{text:<24} first repeat at token {first_repeat(result.token_ids, 5)}")
 verdict
 

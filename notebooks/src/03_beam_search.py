@@ -5,16 +5,16 @@
 #
 # Keep a few candidates alive at once. Each is called a **beam**, and their number is the **width**.
 #
-# This lesson takes about 40 minutes, in two sittings. In the first you will build the search. In the second you will teach it to finish, and find out that the likeliest text is not what we wanted after all.
+# This lesson takes two sittings of about 25 minutes each. In the first you will build the search. In the second you will teach it to finish, and find out that the likeliest text is not what we wanted after all.
 
-# %% [markdown] zh="4bc4fb5c"
+# %% [markdown] zh="5341c055"
 # # 03 · 束搜索
 #
 # **贪心搜索错过了概率更大的文本，而把每段文本都试一遍又不可能。两者之间有什么？**
 #
 # 同时保留几个候选，这就是**束搜索**（beam search）。每个候选叫一个**束**（beam），束的个数叫**束宽**（width）。
 #
-# 本课大约需要 40 分钟，分上下两节。上半节构建搜索本身；下半节教它如何收尾，并且你会发现，概率最大的文本原来并不是我们想要的。
+# 本课分两次学完，每次大约 25 分钟。上半节构建搜索本身；下半节教它如何收尾，并且你会发现，概率最大的文本原来并不是我们想要的。
 
 # %% tags=["setup"]
 import os
@@ -24,19 +24,9 @@ from math import exp
 import torch
 
 import decoding_lib as dl
-from decoding_lib import Filters, Model, Tokens, apply_filters, require
-from decoding_lib.exercises import check
-from decoding_lib.filters import no_repeat_ngram
-from decoding_lib.ranking import best_ids
-from decoding_lib.reference import transformers_model
-from decoding_lib.strategies import exhaustive_search, greedy
-from decoding_lib.texts import human_passages
-from decoding_lib.trace import Beam, BeamStep, BeamSteps
-from decoding_lib.views import plots, trees
-from decoding_lib.views.controls import slider
-from decoding_lib.views.explorer import Explorer
-from decoding_lib.views.frames import beam_view
-from decoding_lib.views.tables import table
+from decoding_lib.exercises import check, yours_or_ours
+from decoding_lib.strategies import beam_search, exhaustive_search, greedy
+from decoding_lib.views import Explorer, beam_view, plots, slider, table, trees
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
@@ -84,27 +74,77 @@ sorted(expanded.items(), key=lambda item: -item[1])
 #
 # $$\log P(x_1, \dots, x_n) = \sum_t \log P(x_t \mid x_1, \dots, x_{t-1})$$
 #
-# A `Beam` holds its `tokens` and that sum, `logprob`. Three helpers appear below: `log_softmax` gives log-probabilities, `best_ids` gives the positions of the highest scores, and `require` rejects a senseless setting.
+# ### Build it: one step
+#
+# A beam is a pair, `(tokens, logprob)`: its new ids, and that sum. You get a list of `beams`, and a tensor `logprobs`, in which `logprobs[i][token]` is the log-probability of `token` after beam `i`.
+#
+# Return the best `count` extended beams, as a list of such pairs, best first. Leave out impossible tokens, whose log-probability is `-inf`.
+#
+# ??? Hint 1
+#     Follow the cell above: one list of all the longer beams, sorted, then cut. What takes the place of its `*`?
+#
+# ??? Hint 2
+#     For each beam and its row, make `(tokens + [token], logprob + value)` for each token. Sort all of them with `key=lambda beam: -beam[1]`, and keep `[:count]`.
+#
+# ??? Hint 3
+#     That is slow on 50,000 tokens, and only a beam's best `count` tokens can survive. `best = row.topk(min(count, len(row)))` finds those: loop over `zip(best.indices.tolist(), best.values.tolist())`.
+#
+# ??? Solution
+#     {{solution best_extensions}}
+#
+#     This version ranks all the rows at once. `[:, None]` stands the beams' sums in a column, so that each is added to its own row. `flatten` lays the rows end to end, `topk` finds the highest, and `divmod` turns a position back into a row and a token: it divides, and gives the remainder too.
 
-# %% [markdown] zh="f3fecc51"
+# %% [markdown] zh="cd0f1a7b"
 # “The dog has”后来居上。它有这个机会，是因为我们保留了第二名。
 #
 # 几百个概率的乘积小到计算机无法表示，所以代码改为把对数相加。排序结果不变：
 #
 # $$\log P(x_1, \dots, x_n) = \sum_t \log P(x_t \mid x_1, \dots, x_{t-1})$$
 #
-# 一个 `Beam` 保存它的 `tokens` 和上面这个和 `logprob`。下面会出现三个辅助函数：`log_softmax` 给出对数概率，`best_ids` 给出最高的几个分数所在的位置，`require` 拒绝不合理的设置。
-
-# %% tags=["include"]
-from decoding_lib.strategies.beam import expand, simple_beam_search
-
-# %% [markdown]
-# Here is a longer toy. Read the picture from left to right: in each column, two boxes survive.
-
-# %% [markdown] zh="293bb48d"
-# 这是一个更长的玩具模型。请从左往右看图：每一列中有两个方框留下来。
+# ### 动手实现：一步
+#
+# 一条束是一个二元组 `(tokens, logprob)`：它新写的 id，以及上面那个和。你会拿到列表 `beams` 和张量 `logprobs`，其中 `logprobs[i][token]` 是第 `i` 条束之后出现 `token` 的对数概率。
+#
+# 返回扩展后最好的 `count` 条束，形式是这种二元组的列表，最好的在前。不可能的词元（对数概率为 `-inf`）要略去。
+#
+# ??? 提示 1
+#     照着上面的单元格来：把所有加长的束放进一个列表，排序，再截断。那里的 `*` 现在该换成什么？
+#
+# ??? 提示 2
+#     对每条束和它那一行，为每个词元构造 `(tokens + [token], logprob + value)`。用 `key=lambda beam: -beam[1]` 给它们一起排序，保留 `[:count]`。
+#
+# ??? 提示 3
+#     词表有五万个词元时这样很慢，而每条束只有最好的 `count` 个词元可能留下。`best = row.topk(min(count, len(row)))` 能找出它们：遍历 `zip(best.indices.tolist(), best.values.tolist())` 即可。
+#
+# ??? 答案
+#     {{solution best_extensions}}
+#
+#     这个版本一次给所有行排名。`[:, None]` 把各束的和竖成一列，使每个和都加到自己那一行上。`flatten` 把各行首尾相接，`topk` 找出最大的几个，`divmod`（同时给出商和余数）再把位置还原成行号和词元。
 
 # %%
+def best_extensions(beams, logprobs, count):
+    raise NotImplementedError
+
+
+best_extensions = yours_or_ours(best_extensions)
+check(best_extensions)
+
+# %% [markdown]
+# The search repeats your step. `log_softmax` turns logits into log-probabilities. Here it runs on a longer toy. Read the picture from left to right: in each column, two boxes survive.
+
+# %% [markdown] zh="f5ea4213"
+# 搜索就是重复你写的这一步。`log_softmax` 把 logit 变成对数概率。下面在一个更长的玩具模型上运行它。请从左往右读图：每一列有两个方框留下。
+
+# %%
+def simple_beam_search(model, prompt, width, length):
+    beams = [([], 0.0)]
+    for _ in range(length):
+        logprobs = model.logits([prompt + tokens for tokens, _ in beams]).log_softmax(-1)
+        ranked = best_extensions(beams, logprobs, 2 * width)  # twice, to draw some pruned ones
+        beams = ranked[:width]
+        yield dl.BeamStep(ranked, beams)  # a note for the pictures
+
+
 cat = dl.load_toy("cat")
 prompt = cat.encode("Yesterday")
 steps = list(simple_beam_search(cat, prompt, width=2, length=6))
@@ -131,6 +171,7 @@ trees.beam_tree(
 
 # %%
 model = dl.load_model(MODEL)
+MODEL_FILES = model.folder  # for the transformers cell below
 
 
 def explore(prompt, width, length):
@@ -200,32 +241,84 @@ table(
 # %% [markdown]
 # At $\lambda = 0$ the score is the plain log-probability, and the curt "Thanks !" wins. At $\lambda = 1$ it is the mean per token, and the long text wins.
 #
-# The full search keeps two lists, `live` and `finished`. It can stop once it has `width` finished beams and no live one looks able to beat the worst of them.
+# ### Build it: finishing
+#
+# The full search keeps two lists. You get this step's `ranked` beams, best first, and those that had `finished` before. A beam has ended if its last id is in `end_ids`. Return two new lists:
+#
+# - **live:** the first `width` beams of `ranked` that have not ended.
+# - **finished:** the earlier ones, and any that have ended among the first `width` of `ranked`. Of these keep the `width` with the best score, best first.
+#
+# ??? Hint 1
+#     Each list is a filter and a cut. For one of them the cut comes first. Only one of them needs the formula above.
+#
+# ??? Hint 2
+#     A beam's last id is `beam[0][-1]`, and its score is `beam[1] / len(beam[0]) ** length_penalty`. Pass that as the `key` of `sorted`, with `reverse=True`.
+#
+# ??? Solution
+#     {{solution set_aside}}
+
+# %% [markdown] zh="84b5a33f"
+# $\lambda = 0$ 时，得分就是对数概率本身，简短的“Thanks !”获胜。$\lambda = 1$ 时，得分是每个词元的平均值，长文本获胜。
+#
+# ### 动手实现：收尾
+#
+# 完整的搜索维护两个列表。你会拿到这一步排好序的束 `ranked`（最好的在前），以及先前已完成的束 `finished`。一条束的最后一个 id 在 `end_ids` 中，它就结束了。请返回两个新列表：
+#
+# - **live：** `ranked` 中尚未结束的前 `width` 条束。
+# - **finished：** 先前已完成的束，加上 `ranked` 的前 `width` 条中已经结束的束。从中保留得分最高的 `width` 条，最好的在前。
+#
+# ??? 提示 1
+#     两个列表都是“筛选”加“截断”，其中一个要先截断。只有一个列表用得到上面的公式。
+#
+# ??? 提示 2
+#     一条束的最后一个 id 是 `beam[0][-1]`，得分是 `beam[1] / len(beam[0]) ** length_penalty`。把它作为 `sorted` 的 `key`，并设 `reverse=True`。
+#
+# ??? 答案
+#     {{solution set_aside}}
+
+# %%
+def set_aside(ranked, finished, width, end_ids, length_penalty):
+    raise NotImplementedError
+
+
+set_aside = yours_or_ours(set_aside)
+check(set_aside)
+
+# %% [markdown]
+# The library's `beam_search` takes your two functions as `extend` and `finish`. It stops once it has `width` finished beams, and no live one looks able to beat the worst of them.
+#
+# ??? The loop round your two functions
+#     {{solution strategies.beam.follow_beams}}
 #
 # ??? The three stopping rules (early_stopping)
 #     - `True`: stop as soon as `width` beams have finished. This is the fastest.
 #     - `False`, the default: stop when the best live beam, scored at its present length, is no better than the worst finished one. This is a guess: with $\lambda > 0$, a score can still rise.
 #     - `"never"`: stop only when it could not win even by reaching the length limit at no further cost.
-
-# %% [markdown] zh="f9fae235"
-# $\lambda = 0$ 时，得分就是对数概率本身，简短的“Thanks !”获胜。$\lambda = 1$ 时，得分是每个词元的平均值，长文本获胜。
 #
-# 完整的搜索维护两个列表：`live`（进行中）和 `finished`（已完成）。一旦有了 `width` 个已完成的束，而且进行中的束看起来都无法胜过其中最差的那个，就可以停止。
+#     {{solution strategies.beam.can_stop}}
+
+# %% [markdown] zh="b64726f5"
+# 库里的 `beam_search` 通过参数 `extend` 和 `finish` 接收你写的两个函数。等到有了 `width` 条已完成的束，而且看起来没有哪条存活的束能胜过其中最差的一条，它就停止。
+#
+# ??? 包在你的两个函数外面的循环
+#     {{solution strategies.beam.follow_beams}}
 #
 # ??? 三种停止规则（early_stopping）
 #     - `True`：一有 `width` 个束完成就停止。这最快。
 #     - `False`（默认）：最好的进行中的束按当前长度计分，若不比最差的已完成的束好，就停止。这只是一种估计：$\lambda > 0$ 时，得分仍可能上升。
 #     - `"never"`：只有当它即使不再损失概率、一直写到长度上限也赢不了时，才停止。
-
-# %% tags=["include"]
-from decoding_lib.strategies.beam import can_stop, beam_search
+#
+#     {{solution strategies.beam.can_stop}}
 
 # %%
-for length_penalty in [0.0, 1.0]:
-    best = dl.run_beams(beam_search, thanks, "Thanks", width=3, length_penalty=length_penalty)[
-        0
-    ]
-    print(f"λ = {length_penalty}: Thanks{best.text}")
+def search(model, text, **settings):
+    yours = {"extend": best_extensions, "finish": set_aside}
+    return dl.run_beams(beam_search, model, text, **yours, **settings)  # best first
+
+
+for penalty in [0.0, 1.0]:
+    best = search(thanks, "Thanks", width=3, length_penalty=penalty)[0]
+    print(f"λ = {penalty}: Thanks{best.text}")
 
 # %% [markdown]
 # ### A wider beam can lose
@@ -241,7 +334,7 @@ for length_penalty in [0.0, 1.0]:
 trap = dl.load_toy("wider_loses")
 
 for width in [1, 2, 3]:
-    best = dl.run_beams(beam_search, trap, "Go", width=width, max_new_tokens=3)[0]
+    best = search(trap, "Go", width=width, max_new_tokens=3)[0]
     print(f"width {width}:{best.text}  {exp(best.logprob):.4f}")
 
 steps = list(simple_beam_search(trap, trap.encode("Go"), width=2, length=3))
@@ -270,7 +363,7 @@ searches = [list(simple_beam_search(model, model.encode(DOG), w, length=20)) for
 asked = [1 + sum(len(step.live) for step in steps[:-1]) for steps in searches]
 
 by_greedy = dl.run(greedy, model, DOG)
-by_width_1 = dl.run_beams(beam_search, model, DOG, width=1, length_penalty=0.0)[0]
+by_width_1 = search(model, DOG, width=1, length_penalty=0.0)[0]
 print("Width 1 is greedy:", by_width_1.token_ids == by_greedy.token_ids)
 print("Texts that the model scored:", dict(zip(widths, asked)))
 plots.lines(
@@ -297,7 +390,7 @@ plots.lines(
 # **各个束几乎是彼此的副本。** 把三个束都要来，得到的是同一段文本的三种结尾。在末尾稍作改动几乎不损失概率，于是这类变体挤掉了真正不同的选择。
 
 # %%
-dl.run_beams(beam_search, model, "My favorite color is", width=3, max_new_tokens=16)
+search(model, "My favorite color is", width=3, max_new_tokens=16)
 
 # %% [markdown]
 # **It still loops.** Repeats are likely, and beam search is better at finding what is likely. A blunt fix is to forbid them. An **n-gram** is a run of $n$ tokens, and the filter `no_repeat_ngram` removes any token that would complete an n-gram for the second time.
@@ -310,11 +403,11 @@ dl.run_beams(beam_search, model, "My favorite color is", width=3, max_new_tokens
 # 这是我们的第一个过滤器。`partial(f, n=2)` 得到函数 `f` 的一个副本，其中的 `n` 已经填好。
 
 # %%
-ban = [partial(no_repeat_ngram, n=2)]
+ban = [partial(dl.filters.no_repeat_ngram, n=2)]
 settings = {"width": 5, "max_new_tokens": 43, "early_stopping": True}
 
-plain = dl.run_beams(beam_search, model, DOG, **settings)[0]
-banned = dl.run_beams(beam_search, model, DOG, filters=ban, **settings)[0]
+plain = search(model, DOG, **settings)[0]
+banned = search(model, DOG, filters=ban, **settings)[0]
 dl.compare({"no ban": plain, "no 2-gram twice": banned})
 
 # %% [markdown]
@@ -344,9 +437,9 @@ dl.compare(
 # **人写的并不是概率最大的文本。** 下面是 Python 文档（作者为 Python 软件基金会及其贡献者）中某一段的开头。我们让束搜索续写，再与原作者的写法比较。具体是哪一段，取决于你的 Python 版本。
 
 # %% tags=["nbval-ignore-output"]
-opening, rest = human_passages(2)[1]
+opening, rest = dl.texts.human_passages(2)[1]
 human = dl.replay(model, opening, model.encode(rest, starts_text=False)[:45])
-machine = dl.run_beams(beam_search, model, opening, width=4, max_new_tokens=45)[0]
+machine = search(model, opening, width=4, max_new_tokens=45)[0]
 dl.compare({"human": human, "beam search": machine})
 
 # %%
@@ -377,49 +470,25 @@ plots.lines(
 # ## 在 transformers 中
 
 # %%
-with transformers_model(MODEL) as (network, tokenizer):
-    inputs = tokenizer(DOG, return_tensors="pt").to(network.device)
-    output = network.generate(
-        **inputs, num_beams=5, max_new_tokens=43, early_stopping=True, no_repeat_ngram_size=2
-    )
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "openai-community/gpt2")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+inputs = tokenizer("I enjoy walking with my cute dog", return_tensors="pt")
+settings = dict(num_beams=5, early_stopping=True, no_repeat_ngram_size=2, max_new_tokens=43)
+output = network.generate(**inputs, do_sample=False, **settings)
+print(tokenizer.decode(output[0]))
+
+# %%
+network = None  # give its memory back
 print("Same ids:", output[0].tolist() == banned.prompt + banned.token_ids)
 
 # %% [markdown]
 # ## Exercises
 #
-# ### Write: pick the winner · 5 min · easy
-#
-# `beams` is a list of `(logprob, length)` pairs. Return the position of the one with the best score.
-#
-# ??? Hint
-#     Work out `logprob / length ** length_penalty` for each. The scores are negative, and the highest wins.
-#
-# ??? Solution
-#     {{solution best_finished}}
-
-# %% [markdown] zh="73c36f90"
-# ## 练习
-#
-# ### 动手写：选出胜者 · 5 分钟 · 简单
-#
-# `beams` 是由 `(logprob, length)` 组成的列表。返回得分最高的那一项的位置。
-#
-# ??? 提示
-#     对每一项计算 `logprob / length ** length_penalty`。得分都是负数，最高的获胜。
-#
-# ??? 答案
-#     {{solution best_finished}}
-
-
-# %%
-def best_finished(beams, length_penalty):
-    raise NotImplementedError
-
-
-check(best_finished)
-
-# %% [markdown]
 # ### Find the bug: a search that often gets lucky · 10 min · medium
 #
 # This should return the best beam's tokens after `length` steps. It is often right, but not always.
@@ -432,7 +501,9 @@ check(best_finished)
 #
 #     {{solution best_path}}
 
-# %% [markdown] zh="95cf47e5"
+# %% [markdown] zh="c6edfd06"
+# ## 练习
+#
 # ### 找错：常常碰巧答对的搜索 · 10 分钟 · 中等
 #
 # 这个函数应当返回 `length` 步之后最好的束的词元。它经常是对的，但并非总是如此。
@@ -445,37 +516,34 @@ check(best_finished)
 #
 #     {{solution best_path}}
 
-# %% tags=["include"]
-from decoding_lib.exercises.lesson_03 import faulty_best_path as best_path
-
+# %% bug="best_path"
 check(best_path)
 
 # %% [markdown]
 # ### Experiment: how wide is wide enough? · 10 min · medium
 #
-# Return the smallest width at which `simple_beam_search` ends with the same best tokens as `exhaustive_search(model, prompt, length)[0]`. Once it passes, the cell tries three toys. Guess their answers first.
+# Return the smallest width at which beam search, with $\lambda = 0$, ends with the same best tokens as `exhaustive_search(model, prompt, length)[0]`. Once it passes, the cell tries three toys. Guess their answers first.
 #
 # ??? Hint
-#     The search's winner is `list(simple_beam_search(model, prompt, width, length))[-1].live[0]`. Compare `.tokens`.
+#     `dl.last` runs a generator to its end, so the winner is `dl.last(beam_search(model, prompt, width, length, 0)).finished[0]`. Compare `.tokens`.
 #
 # ??? Solution
 #     {{solution narrowest_width}}
 #
 #     The answers are 2, 1 and 1. In the last toy width 1 is enough and width 2 is not, so finding a width that works does not prove that every wider one will.
 
-# %% [markdown] zh="cdedae66"
+# %% [markdown] zh="c600ee4a"
 # ### 做实验：多宽才够宽？ · 10 分钟 · 中等
 #
-# 返回最小的束宽，使 `simple_beam_search` 最终得到的最佳词元与 `exhaustive_search(model, prompt, length)[0]` 相同。通过之后，单元格会尝试三个玩具模型。先猜猜它们的答案。
+# 返回最小的束宽，使束搜索（$\lambda = 0$）最终得到的最佳词元与 `exhaustive_search(model, prompt, length)[0]` 相同。通过之后，单元格会在三个玩具模型上试验。先猜一猜答案。
 #
 # ??? 提示
-#     搜索的胜者是 `list(simple_beam_search(model, prompt, width, length))[-1].live[0]`。比较 `.tokens`。
+#     `dl.last` 会把生成器运行到底，所以胜者是 `dl.last(beam_search(model, prompt, width, length, 0)).finished[0]`。比较 `.tokens` 即可。
 #
 # ??? 答案
 #     {{solution narrowest_width}}
 #
 #     答案是 2、1 和 1。在最后一个玩具模型里，束宽 1 够用，束宽 2 却不行，所以找到一个可行的束宽，并不能证明更宽的都可行。
-
 
 # %%
 def narrowest_width(model, prompt, length):

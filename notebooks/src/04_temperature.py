@@ -17,18 +17,12 @@ import os
 from functools import partial
 
 import torch
-from torch import Tensor
 
 import decoding_lib as dl
-from decoding_lib import require
-from decoding_lib.exercises import check
+from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.metrics import entropy
-from decoding_lib.reference import FIRST_STEP, same_distribution, transformers_model
 from decoding_lib.strategies import sample
-from decoding_lib.views import plots
-from decoding_lib.views.controls import Seed, stops
-from decoding_lib.views.explorer import Explorer
-from decoding_lib.views.tables import table
+from decoding_lib.views import Explorer, Seed, plots, stops, table
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
@@ -71,23 +65,51 @@ table(
 # - At $T = 1$ nothing changes: plain random sampling. It is *not* "no randomness".
 # - As $T$ grows, all the possible tokens become equally likely: a **uniform** distribution.
 #
-# ## The filter
+# ## Build it: the filter
 #
-# A filter takes logits and returns new logits, and `sample` from lesson 01 applies it before each draw. The last line is the formula. The `if` handles $T = 0$: it makes a row of `-inf`, and `scatter` puts the best logit back in its place.
+# A **filter** takes a tensor of logits and returns new *logits*. `sample` from lesson 01 applies it before each draw, and softmax comes later. Leave the tensor that you were given unchanged.
+#
+# Make it work for `t = 0` too, where it should act as greedy search does: the best token gets all the probability.
+#
+# ??? Hint 1
+#     Above 0 it is one operation. For `t = 0`, which logit gives a token the probability 0?
+#
+# ??? Hint 2
+#     `torch.full_like(logits, -torch.inf)` is a new row in which every token is impossible. Give position `logits.argmax()` any finite logit.
+#
+# ??? Solution
+#     {{solution temperature}}
 
-# %% [markdown] zh="977f8e63"
+# %% [markdown] zh="973b74fc"
 # 没有。除以正数不改变顺序，所以**温度从不改变排名**。它改变的只是领先者领先多少。
 #
 # - $T$ 趋于 0 时，最好的词元独占一切：这是贪心搜索。
 # - $T = 1$ 时什么都不变：这是普通的随机采样，*并不是*“没有随机性”。
 # - $T$ 不断增大时，所有可能的词元变得一样可能：这是**均匀**（uniform）分布。
 #
-# ## 过滤器
+# ## 动手实现：过滤器
 #
-# 过滤器接收 logit，返回新的 logit；第 01 课的 `sample` 会在每次抽取之前应用它。最后一行就是上面的公式。`if` 处理 $T = 0$：先造出一整行 `-inf`，再用 `scatter` 把最好的 logit 放回原位。
+# **过滤器**（filter）接收一个 logit 张量，返回新的 *logit*。第 01 课的 `sample` 会在每次抽取之前应用它，softmax 是之后的事。不要改动传给你的张量。
+#
+# `t = 0` 时它也要能用，效果应当和贪心搜索一样：全部概率都归最好的词元。
+#
+# ??? 提示 1
+#     `t` 大于 0 时只需一步运算。`t = 0` 时，什么样的 logit 能让一个词元的概率为 0？
+#
+# ??? 提示 2
+#     `torch.full_like(logits, -torch.inf)` 是新的一行，其中每个词元都不可能出现。给位置 `logits.argmax()` 任意一个有限的 logit 即可。
+#
+# ??? 答案
+#     {{solution temperature}}
 
-# %% tags=["include"]
-from decoding_lib.filters import temperature
+
+# %%
+def temperature(logits, t):
+    raise NotImplementedError
+
+
+temperature = yours_or_ours(temperature)
+check(temperature)
 
 # %% [markdown]
 # `partial(temperature, t=0.5)` is the function with `t` filled in, ready to go in a list of filters. In the figure, the outlines are the probabilities before the filter.
@@ -118,6 +140,7 @@ plots.distributions(
 
 # %%
 model = dl.load_model(MODEL)
+MODEL_FILES = model.folder  # for the transformers cell below
 SKY = "The color of sky is"
 heats = [0.1, 0.7, 0.9, 100]
 
@@ -238,77 +261,56 @@ table(
 #
 # 采样时，transformers 不接受 `temperature=0`。这种情况请用 `do_sample=False`。
 
-# %%
-with transformers_model(MODEL) as (network, tokenizer):
-    inputs = tokenizer(SKY, return_tensors="pt").to(network.device)
-    output = network.generate(**inputs, do_sample=True, temperature=0.7, top_k=0, **FIRST_STEP)
+# %% tags=["nbval-ignore-output"]
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 
-print("Same distribution:", same_distribution(temperature(rows[SKY], 0.7), output))
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "openai-community/gpt2")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+inputs = tokenizer("The color of sky is", return_tensors="pt")
+settings = dict(do_sample=True, temperature=0.7, top_k=0, max_new_tokens=16)
+output = network.generate(
+    **inputs, **settings, output_scores=True, return_dict_in_generate=True
+)
+print(tokenizer.decode(output.sequences[0]))
+
+# %%
+network = None  # give its memory back
+print(
+    "Same distribution:",
+    dl.metrics.same_distribution(temperature(rows[SKY], 0.7), output.scores[0][0]),
+)
 
 # %% [markdown]
 # ## Exercises
 #
-# ### Write: temperature without logits · 5 min · easy
+# ### Find the bug: temperature without logits · 5 min · easy
 #
-# You have only a tensor of probabilities. Return the probabilities at a temperature `t` above 0.
+# Some APIs give you only probabilities. This should return them as they would be at a temperature `t` above 0.
 #
 # ??? Hint
-#     The logs of the probabilities serve as logits. Or simplify $e^{(\log p)/T}$.
+#     At `t=1` nothing should change. Does it? What undoes the exponential in softmax?
 #
 # ??? Solution
 #     {{solution reheat}}
 
-# %% [markdown] zh="01f2ad2e"
+# %% [markdown] zh="3a0089e1"
 # ## 练习
 #
-# ### 动手写：没有 logit 时的温度 · 5 分钟 · 简单
+# ### 找错：没有 logit 时的温度 · 5 分钟 · 简单
 #
-# 你手里只有一个概率张量。返回温度为 `t`（大于 0）时的概率。
+# 有些 API 只给你概率。这个函数应当返回它们在温度 `t`（大于 0）下的样子。
 #
 # ??? 提示
-#     概率的对数可以当作 logit。或者化简 $e^{(\log p)/T}$。
+#     `t=1` 时应当什么都不变。是这样吗？什么运算能抵消 softmax 里的指数？
 #
 # ??? 答案
 #     {{solution reheat}}
 
-
-# %%
-def reheat(probs, t):
-    raise NotImplementedError
-
-
+# %% bug="reheat"
 check(reheat)
-
-# %% [markdown]
-# ### Find the bug: two of them · 10 min · medium
-#
-# This should return the probabilities at a temperature `t`, for any `t` from 0 up.
-#
-# ??? Hint
-#     At `t=1` it should equal plain softmax. Does it? Then try `t=0`.
-#
-# ??? Solution
-#     It divided probabilities in place of logits, and it divided by zero.
-#
-#     {{solution probs_at}}
-
-# %% [markdown] zh="dd75809a"
-# ### 找错：一共两处 · 10 分钟 · 中等
-#
-# 对于任何大于等于 0 的 `t`，这个函数都应当返回温度为 `t` 时的概率。
-#
-# ??? 提示
-#     `t=1` 时它应当等于普通的 softmax。是这样吗？再试试 `t=0`。
-#
-# ??? 答案
-#     它除的是概率而不是 logit，而且还会除以零。
-#
-#     {{solution probs_at}}
-
-# %% tags=["include"]
-from decoding_lib.exercises.lesson_04 import faulty_probs_at as probs_at
-
-check(probs_at)
 
 # %% [markdown]
 # ### Experiment: when does the favourite lose its majority? · 10 min · medium

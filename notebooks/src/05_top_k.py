@@ -21,19 +21,12 @@ import os
 from functools import partial
 
 import torch
-from torch import Tensor
 
 import decoding_lib as dl
-from decoding_lib import require
-from decoding_lib.exercises import check
+from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.filters import temperature
-from decoding_lib.ranking import descending
-from decoding_lib.reference import FIRST_STEP, same_distribution, transformers_model
 from decoding_lib.strategies import greedy, sample
-from decoding_lib.views import plots
-from decoding_lib.views.controls import Seed, slider, stops
-from decoding_lib.views.explorer import Explorer
-from decoding_lib.views.tables import table
+from decoding_lib.views import Explorer, Seed, plots, slider, stops, table
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
@@ -68,37 +61,47 @@ print(f"{jobs}\nkept mass: {mass:.2f}")
 # %% [markdown]
 # No: they keep their proportions, and the draw is still by weight.
 #
-# ## The filter
+# ## Build it: the filter
 #
-# On logits this is even simpler. Set the losers to `-inf`: since $e^{-\infty} = 0$, softmax does the renormalising. Setting logits to `-inf` is called **masking**.
+# On logits this is even simpler. Set the losers to `-torch.inf`: since $e^{-\infty} = 0$, softmax does the renormalising. This is called **masking**.
 #
-# Sort, find the $k$-th highest logit, and mask all that is lower:
+# Return new logits in which the best `k` stay as they are, each in its own place, and the others are masked. If `k` is 0, or more than there are tokens, all of them stay. Tokens that tie for place `k` may all stay.
+#
+# ??? Hint 1
+#     One number decides every token's fate. Which, and how would you find it in a sorted list?
+#
+# ??? Hint 2
+#     `logits.topk(k).values` holds the `k` highest logits, highest first. A comparison such as `logits < 2` gives `True` or `False` for each token, and `logits.masked_fill(that, -torch.inf)` is a copy with the `True` ones masked.
+#
+# ??? Solution
+#     {{solution top_k}}
 
-# %% [markdown] zh="3c6c658a"
+# %% [markdown] zh="c6033970"
 # 不是：它们保持原来的比例，抽取仍然按权重进行。
 #
-# ## 过滤器
+# ## 动手实现：过滤器
 #
-# 在 logit 上做这件事更简单。把落选者设为 `-inf`：因为 $e^{-\infty} = 0$，softmax 自会完成重新归一化。把 logit 设为 `-inf` 叫作**掩码**（masking），也叫屏蔽。
+# 在 logit 上做这件事更简单。把落选者设为 `-torch.inf` 即可：因为 $e^{-\infty} = 0$，softmax 会替我们重新归一化。这叫**掩码**（masking）。
 #
-# 先排序，找出第 $k$ 高的 logit，再屏蔽所有比它低的：
+# 返回新的 logit：最好的 `k` 个保持不变，各在原位，其余的都掩掉。如果 `k` 是 0，或者超过了词元的总数，就全部保留。并列第 `k` 名的词元可以都保留。
+#
+# ??? 提示 1
+#     有一个数决定了所有词元的去留。是哪个数？在排好序的列表里怎样找到它？
+#
+# ??? 提示 2
+#     `logits.topk(k).values` 是最高的 `k` 个 logit，从高到低排列。`logits < 2` 这样的比较会给每个词元一个 `True` 或 `False`，而 `logits.masked_fill(比较结果, -torch.inf)` 返回一个副本，其中为 `True` 的都被掩掉。
+#
+# ??? 答案
+#     {{solution top_k}}
+
 
 # %%
-logits = toy.logits([toy.encode(DREAM)])[0, :5]
-cut = descending(logits)[3 - 1]
-masked = torch.where(logits < cut, -torch.inf, logits)
+def top_k(logits, k):
+    raise NotImplementedError
 
-[round(prob, 3) for prob in masked.softmax(-1).tolist()]
 
-# %% [markdown]
-# The same numbers. The library's `keep_best` is those two lines, plus some bookkeeping that you can skim: it accepts many rows at once, each with its own $k$, and it breaks ties so that exactly $k$ tokens stay.
-
-# %% [markdown] zh="8208c4d3"
-# 数字完全一样。库里的 `keep_best` 就是这两行，外加一些可以略读的细节：它能一次处理多行，每行有自己的 $k$；它还会处理并列，保证恰好留下 $k$ 个词元。
-
-# %% tags=["include"]
-from decoding_lib.ranking import keep_best
-from decoding_lib.filters import top_k
+top_k = yours_or_ours(top_k)
+check(top_k)
 
 # %%
 plots.distributions(
@@ -123,18 +126,21 @@ plots.distributions(
 
 # %%
 model = dl.load_model(MODEL)
+MODEL_FILES = model.folder  # for the transformers cell below
 
 
-def write(text, *filters, seed=0):
+def text_after(text, *filters, seed=0):
     return dl.run(sample, model, text, max_new_tokens=24, filters=filters, seed=seed)
 
 
 one, every = partial(top_k, k=1), partial(top_k, k=model.vocab_size)
 print(
     "k = 1 is greedy:",
-    write(DREAM, one).text == dl.run(greedy, model, DREAM, max_new_tokens=24).text,
+    text_after(DREAM, one).text == dl.run(greedy, model, DREAM, max_new_tokens=24).text,
 )
-print("k = vocabulary is plain sampling:", write(DREAM, every).text == write(DREAM).text)
+print(
+    "k = vocabulary is plain sampling:", text_after(DREAM, every).text == text_after(DREAM).text
+)
 
 # %% [markdown]
 # Here is the sample that derailed in lesson 01, then the same seed with $k = 40$.
@@ -144,7 +150,10 @@ print("k = vocabulary is plain sampling:", write(DREAM, every).text == write(DRE
 
 # %%
 dl.compare(
-    {"no cut": write(DREAM, seed=1), "k = 40": write(DREAM, partial(top_k, k=40), seed=1)}
+    {
+        "no cut": text_after(DREAM, seed=1),
+        "k = 40": text_after(DREAM, partial(top_k, k=40), seed=1),
+    }
 )
 
 # %% [markdown]
@@ -161,7 +170,7 @@ dl.compare(
 SKY = "The color of sky is"
 dl.compare(
     {
-        f"T = {t}": write(SKY, partial(temperature, t=t), partial(top_k, k=10))
+        f"T = {t}": text_after(SKY, partial(temperature, t=t), partial(top_k, k=10))
         for t in [0.1, 0.5, 0.9]
     }
 )
@@ -237,7 +246,7 @@ table(
 # 所以同一个 $k$，在这一步过于严苛，到下一步又形同虚设。下面是它在一段文本的每一步所保留的概率质量。
 
 # %%
-result = write("He was born in", *ten)
+result = text_after("He was born in", *ten)
 
 plots.along_text(
     model,
@@ -252,87 +261,67 @@ plots.along_text(
 #
 # ## The same in transformers
 #
-# `top_k=50` is what transformers uses when you sample and say nothing, and `top_k=0` turns it off. One difference: if several tokens tie for place $k$, it keeps them all. We keep those with the lowest ids, so that $k = 1$ is always greedy.
+# `top_k=50` is what transformers uses when you sample and say nothing, and `top_k=0` turns it off. Like our solution, it keeps all the tokens that tie for place $k$.
 
-# %% [markdown] zh="1c84f697"
+# %% [markdown] zh="e0f11901"
 # 我们固定了词元的*个数*，概率质量就忽高忽低。下一课反过来做。
 #
 # ## 在 transformers 中
 #
-# 采样时如果你什么都不说，transformers 用的就是 `top_k=50`；`top_k=0` 则把它关掉。有一处不同：如果几个词元并列第 $k$ 名，它会全部保留。我们保留 id 较小的，这样 $k = 1$ 就总是贪心搜索。
+# 采样时如果你什么都不说，transformers 用的是 `top_k=50`；`top_k=0` 则把它关掉。和我们的答案一样，并列第 $k$ 名的词元它会全部保留。
+
+# %% tags=["nbval-ignore-output"]
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
+
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "openai-community/gpt2")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+inputs = tokenizer("The color of sky is", return_tensors="pt")
+settings = dict(do_sample=True, temperature=0.9, top_k=10, max_new_tokens=16)
+output = network.generate(
+    **inputs, **settings, output_scores=True, return_dict_in_generate=True
+)
+print(tokenizer.decode(output.sequences[0]))
 
 # %%
-with transformers_model(MODEL) as (network, tokenizer):
-    inputs = tokenizer(SKY, return_tensors="pt").to(network.device)
-    output = network.generate(**inputs, do_sample=True, top_k=10, temperature=0.9, **FIRST_STEP)
-
-logits = model.logits([model.encode(SKY)])[0]
-print("Same distribution:", same_distribution(top_k(temperature(logits, 0.9), 10), output))
+network = None  # give its memory back
+ours = top_k(temperature(model.logits([model.encode(SKY)])[0], 0.9), 10)
+print("Same distribution:", dl.metrics.same_distribution(ours, output.scores[0][0]))
 
 # %% [markdown]
 # ## Exercises
 #
-# ### Write: top-k on probabilities · 5 min · easy
+# ### Find the bug: whose probability is it? · 5 min · easy
 #
-# Given a tensor of probabilities, return the distribution after top-k: as long as before, with each token in its own place. `probs.argsort(descending=True)` lists the ids, likeliest first, and `probs[ids]` reads or sets several entries at once.
+# This should return the probabilities after top-k. It is right whenever they happen to be in order already.
 #
 # ??? Hint
-#     Start from `torch.zeros_like(probs)`, copy in the best `k`, and divide by the sum.
+#     After `sort`, position 0 holds the best probability, and `ids[0]` says which token that was. Who gets it here?
 #
 # ??? Solution
+#     It mixed up positions in the sorted list with token ids. A tensor of ids as an index sets several entries at once.
+#
 #     {{solution top_k_probs}}
 
-# %% [markdown] zh="0c4a5e9c"
+# %% [markdown] zh="8c57be24"
 # ## 练习
 #
-# ### 动手写：在概率上做 top-k · 5 分钟 · 简单
+# ### 找错：这是谁的概率？ · 5 分钟 · 简单
 #
-# 给定一个概率张量，返回 top-k 之后的分布：长度不变，每个词元仍在原位。`probs.argsort(descending=True)` 按概率从大到小列出 id，`probs[ids]` 可以一次读取或设置多项。
+# 它应当返回经过 top-k 之后的概率。只要概率碰巧已经排好了序，它就是对的。
 #
 # ??? 提示
-#     从 `torch.zeros_like(probs)` 开始，把最好的 `k` 个抄进去，再除以总和。
+#     `sort` 之后，位置 0 上是最大的概率，`ids[0]` 说明它原来属于哪个词元。在这里，它落到了谁头上？
 #
 # ??? 答案
+#     它把排序后的位置和词元 id 混为一谈了。用一个 id 张量作下标，可以一次设置多个元素。
+#
 #     {{solution top_k_probs}}
 
-
-# %%
-def top_k_probs(probs, k):
-    raise NotImplementedError
-
-
+# %% bug="top_k_probs"
 check(top_k_probs)
-
-# %% [markdown]
-# ### Find the bug: whose logit is it? · 10 min · medium
-#
-# This should do what `top_k` does, and leave the caller's tensor unchanged (`logits.clone()` makes a copy). It is right whenever the logits happen to be in order already.
-#
-# ??? Hint
-#     After `sort`, position 0 holds the best logit, and `ids[0]` says which token that was. What does `logits[ids[k:]]` point at now?
-#
-# ??? Solution
-#     It mixed positions in the sorted list with token ids. Use the sort only to find the ids.
-#
-#     {{solution cut_to_k}}
-
-# %% [markdown] zh="74b4efe2"
-# ### 找错：这是谁的 logit？ · 10 分钟 · 中等
-#
-# 这个函数应当与 `top_k` 作用相同，并且不改动调用者的张量（`logits.clone()` 可以复制一份）。只要 logit 碰巧已经排好序，它就是对的。
-#
-# ??? 提示
-#     `sort` 之后，位置 0 放的是最好的 logit，`ids[0]` 说明它原来是哪个词元。那么 `logits[ids[k:]]` 现在指向什么？
-#
-# ??? 答案
-#     它混淆了排序后的位置和词元的 id。排序只应该用来找出 id。
-#
-#     {{solution cut_to_k}}
-
-# %% tags=["include"]
-from decoding_lib.exercises.lesson_05 import faulty_cut_to_k as cut_to_k
-
-check(cut_to_k)
 
 # %% [markdown]
 # ### Experiment: the k that each prompt needs · 10 min · medium

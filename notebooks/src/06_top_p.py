@@ -22,19 +22,12 @@ from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor
 
 import decoding_lib as dl
-from decoding_lib import require
-from decoding_lib.exercises import check
+from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.filters import temperature, top_k
-from decoding_lib.ranking import descending, keep_best
-from decoding_lib.reference import FIRST_STEP, same_distribution, transformers_model
 from decoding_lib.strategies import sample
-from decoding_lib.views import plots
-from decoding_lib.views.controls import Seed, slider
-from decoding_lib.views.explorer import Explorer
-from decoding_lib.views.tables import table
+from decoding_lib.views import Explorer, Seed, plots, slider, table
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
@@ -68,19 +61,47 @@ table(
 # %% [markdown]
 # Three. Two tokens give 0.82, which falls short, so "turns" is needed, although it takes the total past $p$. **The token that crosses $p$ stays.** Otherwise a favourite with 0.99 would be removed, and nothing would be left.
 #
-# ## The filter
+# ## Build it: the filter
 #
-# Count the running totals that fall short of $p$, add one, and hand that $k$ to `keep_best` from lesson 05. Top-p is top-k with $k$ chosen afresh at each step. (`...` in an index means "every row", so this works on one row or many. `:-1` leaves out the last total, which is always enough.)
+# Return new logits in which the nucleus stays as it is, and every other token is masked with `-torch.inf`. As in lesson 05, each token keeps its place, and tokens that tie at the cut may all stay. Even `p = 0` keeps the best token.
+#
+# ??? Hint 1
+#     Top-p is top-k with $k$ chosen afresh each time, and `top_k(logits, k)` is imported above. How did you find $k$ in the table?
+#
+# ??? Hint 2
+#     `logits.softmax(-1).sort(descending=True).values.cumsum(-1)` is the column of running totals. `(totals < p).sum()` counts those that fall short. You need one token more.
+#
+# ??? Solution
+#     {{solution top_p}}
+#
+#     `[:-1]` leaves out the last total, which is always enough.
 
-# %% [markdown] zh="3bffa85b"
+# %% [markdown] zh="9ad006bf"
 # 三个。两个词元只有 0.82，还不够，所以需要“turns”，尽管它使总和超过了 $p$。**跨过 $p$ 的那个词元要留下。** 否则，一个概率为 0.99 的第一名也会被移除，那就什么都不剩了。
 #
-# ## 过滤器
+# ## 动手实现：过滤器
 #
-# 数出不到 $p$ 的累计值有几个，加一，再把这个 $k$ 交给第 05 课的 `keep_best`。Top-p 就是每一步都重新选择 $k$ 的 top-k。（下标中的 `...` 表示“每一行”，所以它对一行或多行都适用。`:-1` 略去最后一个累计值，因为它总是够的。）
+# 返回新的 logit：核里的词元保持不变，其余词元都用 `-torch.inf` 掩掉。和第 05 课一样，每个词元留在原位，在截断处并列的词元可以都保留。即使 `p = 0`，最好的词元也要留下。
+#
+# ??? 提示 1
+#     Top-p 就是每次重新选定 $k$ 的 top-k，而上面已经导入了 `top_k(logits, k)`。你刚才是怎样从表里找出 $k$ 的？
+#
+# ??? 提示 2
+#     `logits.softmax(-1).sort(descending=True).values.cumsum(-1)` 就是累计值那一列。`(totals < p).sum()` 数出还没达到 `p` 的个数。你需要再多一个词元。
+#
+# ??? 答案
+#     {{solution top_p}}
+#
+#     `[:-1]` 略去最后一个累计值，因为它总是够的。
 
-# %% tags=["include"]
-from decoding_lib.filters import top_p
+
+# %%
+def top_p(logits, p):
+    raise NotImplementedError
+
+
+top_p = yours_or_ours(top_p)
+check(top_p)
 
 # %%
 panels = {text: dl.peek(toy, text, [partial(top_p, p=0.92)]) for text in ["The", "The car"]}
@@ -109,14 +130,15 @@ plots.cumulative(
 
 # %%
 model = dl.load_model(MODEL)
+MODEL_FILES = model.folder  # for the transformers cell below
 SKY = "The color of sky is"
 
 
-def write(text, *filters, length=30, seed=0):
+def text_after(text, *filters, length=30, seed=0):
     return dl.run(sample, model, text, max_new_tokens=length, filters=filters, seed=seed)
 
 
-narrow, wide = write(SKY, partial(top_p, p=0.1)), write(SKY, partial(top_p, p=0.8))
+narrow, wide = text_after(SKY, partial(top_p, p=0.1)), text_after(SKY, partial(top_p, p=0.8))
 print("The first nucleus at p = 0.1:", dl.next_tokens(model, SKY, [partial(top_p, p=0.1)]))
 dl.compare({"p = 0.1": narrow, "p = 0.8": wide})
 
@@ -218,7 +240,7 @@ table(
 TEA = "To make a good cup of tea, first"
 dl.compare(
     {
-        f"T = {t}": write(TEA, partial(temperature, t=t), cut_p, length=50, seed=1)
+        f"T = {t}": text_after(TEA, partial(temperature, t=t), cut_p, length=50, seed=1)
         for t in [1, 0.7]
     }
 )
@@ -238,83 +260,61 @@ dl.compare(
 # 这里有个陷阱。在 transformers 中，单写 `top_p=0.92` 并不是核采样，因为默认的 `top_k=50` 会先起作用。请加上 `top_k=0`。
 
 # %%
-with transformers_model(MODEL) as (network, tokenizer):
-    inputs = tokenizer(SKY, return_tensors="pt").to(network.device)
-    alone = network.generate(**inputs, do_sample=True, top_p=0.92, **FIRST_STEP)
-    k_off = network.generate(**inputs, do_sample=True, top_p=0.92, top_k=0, **FIRST_STEP)
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 
-logits = model.logits([model.encode(SKY)])[0]
-print("top_p=0.92 is our top-p:              ", same_distribution(top_p(logits, 0.92), alone))
-print(
-    "top_p=0.92 is our top-k 50, then top-p:",
-    same_distribution(top_p(top_k(logits, 50), 0.92), alone),
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "openai-community/gpt2")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+inputs = tokenizer("The color of sky is", return_tensors="pt")
+settings = dict(
+    do_sample=True, max_new_tokens=1, output_scores=True, return_dict_in_generate=True
 )
-print("top_p=0.92, top_k=0 is our top-p:     ", same_distribution(top_p(logits, 0.92), k_off))
+alone = network.generate(**inputs, top_p=0.92, **settings).scores[0][0]
+k_off = network.generate(**inputs, top_p=0.92, top_k=0, **settings).scores[0][0]
+print("Tokens kept:", int(alone.isfinite().sum()), "against", int(k_off.isfinite().sum()))
+
+# %%
+network = None  # give its memory back
+logits, same = model.logits([model.encode(SKY)])[0], dl.metrics.same_distribution
+
+print("top_p=0.92 is top-p:               ", same(top_p(logits, 0.92), alone))
+print("top_p=0.92 is top-k 50, then top-p:", same(top_p(top_k(logits, 50), 0.92), alone))
+print("top_p=0.92, top_k=0 is top-p:      ", same(top_p(logits, 0.92), k_off))
 
 # %% [markdown]
 # ## Exercises
 #
-# ### Write: the nucleus, with a plain loop · 10 min · easy
+# ### Find the bug: one short · 5 min · easy
 #
-# Given a list of probabilities, return the ids in the nucleus, in any order.
-#
-# ??? Hint
-#     `sorted(range(len(probs)), key=lambda i: -probs[i])` gives the ids, likeliest first. Add a token *before* you test the total.
-#
-# ??? Solution
-#     {{solution nucleus}}
-
-# %% [markdown] zh="50129e7a"
-# ## 练习
-#
-# ### 动手写：用普通循环求核 · 10 分钟 · 简单
-#
-# 给定一个概率列表，返回核中的 id，顺序不限。
-#
-# ??? 提示
-#     `sorted(range(len(probs)), key=lambda i: -probs[i])` 按概率从大到小给出 id。*先*加入词元，再检查总和。
-#
-# ??? 答案
-#     {{solution nucleus}}
-
-
-# %%
-def nucleus(probs, p):
-    raise NotImplementedError
-
-
-check(nucleus)
-
-# %% [markdown]
-# ### Find the bug: one short · 10 min · medium
-#
-# This should do what `top_p` does.
+# Given a list of probabilities, this should return the ids in the nucleus.
 #
 # ??? Hint
-#     Try it on the probabilities 0.9 and 0.1, with `p=0.5`. Which total should decide a token's fate: the one with it, or the one before it?
+#     Follow it by hand for the probabilities 0.9 and 0.1, with `p=0.5`.
 #
 # ??? Solution
 #     It dropped the token that crosses $p$.
 #
-#     {{solution cut_to_p}}
+#     {{solution nucleus}}
 
-# %% [markdown] zh="7619bf81"
-# ### 找错：少了一个 · 10 分钟 · 中等
+# %% [markdown] zh="bbb836d1"
+# ## 练习
 #
-# 这个函数应当与 `top_p` 作用相同。
+# ### 找错：少了一个 · 5 分钟 · 简单
+#
+# 给定一个概率列表，它应当返回核中各词元的 id。
 #
 # ??? 提示
-#     用概率 0.9 和 0.1、`p=0.5` 试一试。决定一个词元去留的，应该是包含它的累计值，还是它之前的累计值？
+#     取概率 0.9 和 0.1、`p=0.5`，手动跟着它走一遍。
 #
 # ??? 答案
 #     它丢掉了跨过 $p$ 的那个词元。
 #
-#     {{solution cut_to_p}}
+#     {{solution nucleus}}
 
-# %% tags=["include"]
-from decoding_lib.exercises.lesson_06 import faulty_cut_to_p as cut_to_p
-
-check(cut_to_p)
+# %% bug="nucleus"
+check(nucleus)
 
 # %% [markdown]
 # ### Experiment: k then p, or p then k? · 10 min · medium

@@ -5,38 +5,28 @@
 #
 # **Contrastive search** considers only a few likely tokens, and prefers the one that is least like anything said so far. It uses no randomness.
 #
-# In about 35 minutes you will measure "alike" with the model's own vectors, build the search, and find out why it works on one model and fails on another.
+# In about 45 minutes you will measure "alike" with the model's own vectors, build the search, and find out why it works on one model and fails on another.
 
-# %% [markdown] zh="8340a83c"
+# %% [markdown] zh="5e9f1715"
 # # 07 · 对比搜索
 #
 # **采样靠运气跳出循环，也因为同样的运气而漂移。能不能有意识地避开重复？**
 #
 # **对比搜索**（contrastive search）只考虑少数几个高概率的词元，并从中挑出与前文最不相像的那个。它不使用随机性。
 #
-# 在大约 35 分钟里，你会用模型自己的向量来度量“相像”，实现这种搜索，并弄清为什么它在一个模型上有效，在另一个模型上却失灵。
+# 在大约 45 分钟里，你会用模型自己的向量来度量“相像”，实现这种搜索，并弄清为什么它在一个模型上有效，在另一个模型上却失灵。
 
 # %% tags=["setup"]
 import os
 import json
 
 import torch
-from torch import Tensor
-from torch.nn.functional import normalize
 
 import decoding_lib as dl
-from decoding_lib import Filters, Model, Steps, Tokens, apply_filters, prefixes, record, require
-from decoding_lib.exercises import check
+from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.metrics import isotropy, similarities
-from decoding_lib.paths import DATA
-from decoding_lib.ranking import best_ids, keep_best
-from decoding_lib.strategies import greedy
-from decoding_lib.trace import require_choice
-from decoding_lib.views import plots
-from decoding_lib.views.controls import slider
-from decoding_lib.views.explorer import Explorer
-from decoding_lib.views.frames import contrastive_view
-from decoding_lib.views.tables import table
+from decoding_lib.strategies import contrastive_search, greedy
+from decoding_lib.views import Explorer, contrastive_view, plots, slider, table
 
 MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any causal model
 
@@ -98,27 +88,108 @@ table(["candidate", "confidence", "penalty", "score"], rows)
 # %% [markdown]
 # "mice" wins from third place. An n-gram ban would have stopped only "cats". The vectors also catch "kittens", which says the same thing in another word.
 #
-# ## The search
+# ## Build it: the score
 #
-# The confidence is the plain probability from the whole vocabulary: not its log, and not renormalised over the $k$. To get a candidate's vector, the model must read it, so each step costs $k$ trial tokens.
+# `probs` holds the candidates' probabilities, and `candidates` has a row for each one's vector. `earlier` has a row for each token of the text. Return each candidate's score.
 #
-# In the code, `normalize` scales vectors to length 1, and `prefixes` lists a text's first token, its first two, and so on. `amax(-1)` takes each row's largest value, and `require_choice` stops if the filters left nothing. The extra arguments of `record` end up in `step.notes`, for the explorer.
+# A real model's vectors are *not* of length 1, so divide each dot product by both lengths. `v.norm()` is a vector's length.
+#
+# ??? Hint 1
+#     Take one candidate at a time, as the cell above does. A list of scores will do.
+#
+# ??? Hint 2
+#     For a candidate `v`, `earlier @ v` gives all its dot products, and `earlier.norm(dim=-1)` gives the rows' lengths. Divide, take `.max()`, and put that in the formula.
+#
+# ??? Solution
+#     {{solution contrastive_scores}}
+#
+#     This version takes all the candidates at once. `.T` swaps rows and columns, so that `@` pairs each candidate with each earlier token. `[:, None]` stands a row of numbers in a column, and `amax(-1)` takes each row's largest.
 
-# %% [markdown] zh="0d8440f6"
+# %% [markdown] zh="ba36aa74"
 # 排第三的“mice”赢了。n 元组禁令只拦得住“cats”，向量却连“kittens”也抓住了：它不过是换了个词说同一件事。
 #
-# ## 搜索
+# ## 动手实现：得分
 #
-# 置信度就是在整个词表上算出的概率本身：不取对数，也不在 $k$ 个候选上重新归一化。要得到候选的向量，模型必须先读一遍它，所以每一步要试读 $k$ 个词元。
+# `probs` 是各候选的概率，`candidates` 的每一行是一个候选的向量。`earlier` 的每一行是文本中一个词元的向量。请返回每个候选的得分。
 #
-# 代码中，`normalize` 把向量缩放到长度为 1；`prefixes` 依次列出文本的第一个词元、前两个词元，等等。`amax(-1)` 取每一行的最大值；如果过滤器什么都没留下，`require_choice` 会报错。`record` 的额外参数会存进 `step.notes`，供交互面板使用。
+# 真实模型的向量长度*不是* 1，所以每个点积都要除以两个向量的长度。`v.norm()` 是向量的长度。
+#
+# ??? 提示 1
+#     像上面的单元格那样，一次处理一个候选。返回得分的列表就可以。
+#
+# ??? 提示 2
+#     对候选 `v`，`earlier @ v` 给出它的全部点积，`earlier.norm(dim=-1)` 给出各行的长度。相除，取 `.max()`，再代入公式。
+#
+# ??? 答案
+#     {{solution contrastive_scores}}
+#
+#     这个版本一次处理全部候选。`.T` 交换行和列，使 `@` 把每个候选与每个先前的词元配对。`[:, None]` 把一行数竖成一列，`amax(-1)` 取每一行的最大值。
 
-# %% tags=["include"]
-from decoding_lib.strategies.contrastive import contrastive_search
 
 # %%
+def contrastive_scores(probs, candidates, earlier, alpha):
+    raise NotImplementedError
+
+
+contrastive_scores = yours_or_ours(contrastive_scores)
+check(contrastive_scores)
+
+# %% [markdown]
+# ## Build it: the choice
+#
+# `tokens` is the text so far, and `logits` are those that follow it. Return the id of the best-scoring of the `k` likeliest tokens. Their confidence is the plain probability, out of the whole vocabulary.
+#
+# A token's vector depends on what comes before it, so the model must read each candidate in its place. `model.vectors` takes a list of texts, as `model.logits` does, and returns a row for the *last* token of each.
+#
+# ??? Hint 1
+#     There are four steps: the `k` ids, their vectors, their scores from your function above, and the winner. Is the winner's place among the `k` its id?
+#
+# ??? Hint 2
+#     `ids = probs.topk(k).indices.tolist()` lists the candidates, and `probs[ids]` picks out their probabilities. The texts to ask about are `[tokens + [i] for i in ids]`.
+#
+# ??? Solution
+#     {{solution contrastive_choice}}
+
+# %% [markdown] zh="db81762d"
+# ## 动手实现：选择
+#
+# `tokens` 是目前的文本，`logits` 是它之后的 logit。请在概率最大的 `k` 个词元中，返回得分最高者的 id。它们的置信度就是在整个词表上算出的普通概率。
+#
+# 一个词元的向量取决于它的前文，所以模型必须把每个候选放到文本里读一遍。`model.vectors` 和 `model.logits` 一样接收一组文本，为每段文本的*最后一个*词元返回一行。
+#
+# ??? 提示 1
+#     一共四步：`k` 个 id、它们的向量、用你上面的函数算出的得分、胜者。胜者在这 `k` 个中的位置，就是它的 id 吗？
+#
+# ??? 提示 2
+#     `ids = probs.topk(k).indices.tolist()` 列出候选，`probs[ids]` 取出它们的概率。要问模型的文本是 `[tokens + [i] for i in ids]`。
+#
+# ??? 答案
+#     {{solution contrastive_choice}}
+
+
+# %%
+def contrastive_choice(model, tokens, logits, earlier, k, alpha):
+    raise NotImplementedError
+
+
+contrastive_choice = yours_or_ours(contrastive_choice)
+check(contrastive_choice)
+
+# %% [markdown]
+# The library's `contrastive_search` is lesson 00's loop, with your choice as its `choose`. It adds each winner's vector to `earlier`.
+
+# %% [markdown] zh="98bd84a4"
+# 库里的 `contrastive_search` 就是第 00 课的循环，只是用你写的选择函数充当 `choose`。它会把每个胜者的向量加进 `earlier`。
+
+
+# %%
+def search(model, prompt, k=4, alpha=0.6, max_new_tokens=48):
+    yours = {"choice": contrastive_choice, "scores": contrastive_scores}
+    return contrastive_search(model, prompt, k, alpha, max_new_tokens, **yours)
+
+
 for k, alpha in [(3, 0.0), (3, 0.6), (4, 0.6)]:
-    result = dl.run(contrastive_search, toy, "cats chase", k=k, alpha=alpha, max_new_tokens=1)
+    result = dl.run(search, toy, "cats chase", k=k, alpha=alpha, max_new_tokens=1)
     print(f"k = {k}, α = {alpha}: cats chase{result.text}")
 
 # %% [markdown]
@@ -137,26 +208,52 @@ for k, alpha in [(3, 0.0), (3, 0.6), (4, 0.6)]:
 
 # %%
 model = dl.load_model(MODEL)
+MODEL_FILES = model.folder  # for the transformers cell below
 COLOR = "My favorite color is"
 
 looping = dl.run(greedy, model, COLOR, max_new_tokens=48)
-varied = dl.run(contrastive_search, model, COLOR, k=4, alpha=0.6, max_new_tokens=48)
+varied = dl.run(search, model, COLOR, k=4, alpha=0.6, max_new_tokens=48)
 dl.compare({"greedy": looping, "contrastive, k = 4, α = 0.6": varied})
 
 # %% [markdown]
 # The loop is gone, with no dice involved. Notice the price too: the text avoids its own subject, and moves on to other things.
 #
-# We can see what the search saw. In these maps, the cell at row $i$ and column $j$ is the cosine between tokens $i$ and $j$.
+# Where does `model.vectors` get its rows? transformers calls them `hidden_states`, and has a set for each layer. This cell needs nothing of ours.
 
-# %% [markdown] zh="ef4987f8"
+# %% [markdown] zh="89cd7c19"
 # 循环消失了，而且没有掷任何骰子。也请注意代价：文本在回避自己的话题，转去说别的事了。
 #
+# `model.vectors` 的各行是从哪里来的？transformers 把它们叫作 `hidden_states`，每一层都有一组。这个单元格不依赖本课程的任何东西。
+
+# %%
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
+
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "HuggingFaceTB/SmolLM2-135M")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+inputs = tokenizer("My favorite color is", return_tensors="pt")
+with torch.no_grad():
+    last_layer = network(**inputs, output_hidden_states=True).hidden_states[-1]
+print("texts, positions, numbers in a vector:", list(last_layer.shape))
+
+# %%
+network = None  # give its memory back
+ours = model.vectors(dl.prefixes(model.encode(COLOR)))  # its first token, its first two, ...
+print("Same vectors:", torch.allclose(ours, last_layer[0], atol=0.01))
+
+# %% [markdown]
+# We can see what the search saw. In these maps, the cell at row $i$ and column $j$ is the cosine between tokens $i$ and $j$.
+
+# %% [markdown] zh="ede55a3e"
 # 我们可以看看搜索所看到的东西。在下面的热力图中，第 $i$ 行第 $j$ 列的格子是词元 $i$ 和 $j$ 的余弦。
 
 
 # %%
 def vectors_of(result):
-    return result.model.vectors(prefixes(result.prompt + result.token_ids))
+    return result.model.vectors(dl.prefixes(result.prompt + result.token_ids))
 
 
 plots.heatmaps(
@@ -180,7 +277,7 @@ plots.heatmaps(
 
 # %%
 def explore(prompt, alpha, k):
-    return contrastive_search(model, prompt, k, alpha, max_new_tokens=32)
+    return search(model, prompt, k, alpha, max_new_tokens=32)
 
 
 Explorer(
@@ -205,7 +302,7 @@ Explorer(
 
 # %%
 gpt2 = dl.load_model(os.environ.get("DECODING_MODEL", "openai-community/gpt2"))
-dl.run(contrastive_search, gpt2, COLOR, k=4, alpha=0.6, max_new_tokens=48)
+dl.run(search, gpt2, COLOR, k=4, alpha=0.6, max_new_tokens=48)
 
 # %% [markdown]
 # It loops anyway. The penalty can only choose between candidates if their cosines differ, and in GPT-2 nearly all vectors point the same way. **Isotropy** measures how well they spread out: it is 1 minus the mean cosine between different tokens.
@@ -219,7 +316,7 @@ sentence = (
 )
 panels = {}
 for each in [model, gpt2]:
-    vectors = each.vectors(prefixes(each.encode(sentence)))
+    vectors = each.vectors(dl.prefixes(each.encode(sentence)))
     panels[each.name] = similarities(vectors)
     print(f"{each.name}: isotropy {isotropy(vectors):.2f}")
 
@@ -238,12 +335,8 @@ TRY_LARGE = False
 
 if TRY_LARGE:
     large = dl.load_model("openai-community/gpt2-large")
-    print(f"isotropy {isotropy(large.vectors(prefixes(large.encode(sentence)))):.2f}")
-    print(
-        dl.run(
-            contrastive_search, large, "DeepMind Company is", k=4, alpha=0.6, max_new_tokens=40
-        )
-    )
+    print(f"isotropy {isotropy(large.vectors(dl.prefixes(large.encode(sentence)))):.2f}")
+    print(dl.run(search, large, "DeepMind Company is", k=4, alpha=0.6, max_new_tokens=40))
 
 # %% [markdown]
 # ## The same in transformers
@@ -256,64 +349,18 @@ if TRY_LARGE:
 # 在 transformers 4 中，调用方式是 `generate(**inputs, penalty_alpha=0.6, top_k=4)`。第 5 版不再内置它，所以我们与用 4.55.4 版记录下来的输出比较。
 
 # %%
-for line in (DATA / "transformers_outputs.jsonl").read_text(encoding="utf-8").splitlines():
+for line in (dl.DATA / "transformers_outputs.jsonl").read_bytes().splitlines():
     case = json.loads(line)
-    settings = case["settings"]
+    k, alpha, length = map(case["settings"].get, ["top_k", "penalty_alpha", "max_new_tokens"])
     for each in [model, gpt2]:
-        if case["model"] == each.name and "penalty_alpha" in settings:
-            k, alpha, length = (
-                settings["top_k"],
-                settings["penalty_alpha"],
-                settings["max_new_tokens"],
-            )
-            ours = dl.run(
-                contrastive_search,
-                each,
-                case["prompt"],
-                k=k,
-                alpha=alpha,
-                max_new_tokens=length,
-            )
-            print(
-                f"{each.name}, k = {k}, α = {alpha}. Same ids:",
-                ours.token_ids == case["outputs"][0]["token_ids"],
-            )
+        if case["model"] == each.name and alpha:
+            ours = dl.run(search, each, case["prompt"], k=k, alpha=alpha, max_new_tokens=length)
+            same = ours.token_ids == case["outputs"][0]["token_ids"]
+            print(f"{each.name}, k = {k}, α = {alpha}. Same ids: {same}")
 
 # %% [markdown]
 # ## Exercises
 #
-# ### Write: the degeneration penalty · 10 min · medium
-#
-# `candidate` is one vector, and each row of `earlier` is an earlier token's vector. They are *not* of length 1. Return the penalty.
-#
-# ??? Hint
-#     A cosine is the dot product divided by both lengths. `earlier @ candidate` gives all the dot products, and `earlier.norm(dim=-1)` gives the rows' lengths.
-#
-# ??? Solution
-#     {{solution degeneration_penalty}}
-
-# %% [markdown] zh="89af136f"
-# ## 练习
-#
-# ### 动手写：退化惩罚 · 10 分钟 · 中等
-#
-# `candidate` 是一个向量，`earlier` 的每一行是前面某个词元的向量。它们的长度*不是* 1。返回惩罚值。
-#
-# ??? 提示
-#     余弦等于点积除以两个向量的长度。`earlier @ candidate` 给出全部点积，`earlier.norm(dim=-1)` 给出各行的长度。
-#
-# ??? 答案
-#     {{solution degeneration_penalty}}
-
-
-# %%
-def degeneration_penalty(candidate, earlier):
-    raise NotImplementedError
-
-
-check(degeneration_penalty)
-
-# %% [markdown]
 # ### Find the bug: overconfident · 5 min · medium
 #
 # `probs` holds the $k$ candidates' probabilities. This should return the position of the winner.
@@ -326,7 +373,9 @@ check(degeneration_penalty)
 #
 #     {{solution pick_candidate}}
 
-# %% [markdown] zh="593675bd"
+# %% [markdown] zh="6a5566a9"
+# ## 练习
+#
 # ### 找错：过于自信 · 5 分钟 · 中等
 #
 # `probs` 是 $k$ 个候选的概率。这个函数应当返回胜者的位置。
@@ -339,9 +388,7 @@ check(degeneration_penalty)
 #
 #     {{solution pick_candidate}}
 
-# %% tags=["include"]
-from decoding_lib.exercises.lesson_07 import faulty_pick_candidate as pick_candidate
-
+# %% bug="pick_candidate"
 check(pick_candidate)
 
 # %% [markdown]
@@ -379,7 +426,7 @@ def first_switch(probs, penalties, alphas):
 verdict = check(first_switch)
 if verdict.passed:
     for each in [model, gpt2]:
-        steps = dl.run(contrastive_search, each, COLOR, alpha=0, max_new_tokens=32).steps
+        steps = dl.run(search, each, COLOR, alpha=0, max_new_tokens=32).steps
         # A row for each candidate: id, confidence, penalty, score.
         contests = [torch.tensor(step.notes["contest"]) for step in steps]
         switches = [first_switch(c[:, 1], c[:, 2], [0.2, 0.4, 0.6, 0.8]) for c in contests]

@@ -19,21 +19,11 @@ import math
 import time
 from functools import partial
 
-import torch
-
 import decoding_lib as dl
-from decoding_lib import Result, replay
 from decoding_lib.exercises import check
 from decoding_lib.filters import temperature, top_k, top_p
-from decoding_lib.metrics import mean_interval, words
-from decoding_lib.paths import DATA
-from decoding_lib.reference import transformers_model
 from decoding_lib.strategies import beam_search, contrastive_search, greedy, sample
-from decoding_lib.texts import human_passages, read_prompts
-from decoding_lib.views import plots
-from decoding_lib.views.playground import playground
-from decoding_lib.views.progress import progress
-from decoding_lib.views.tables import table
+from decoding_lib.views import playground, plots, progress, table
 
 MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any causal model
 
@@ -56,6 +46,7 @@ MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any ca
 # **先猜一猜：** “I love it I love it”的 rep-2 是多少？
 
 # %%
+words, replay = dl.metrics.words, dl.replay
 found = words("I love it I love it")
 pairs = list(zip(found, found[1:]))
 
@@ -88,8 +79,8 @@ print(f"{len(set(pairs))} distinct among {len(pairs)}")
 #
 # 第三个数是**连贯性**（coherence），它问的是文本与提示词到底有没有关系。它等于有提示词时文本的对数概率比没有时高出多少，按每个词元平均。（论文中对连贯性有多种定义，大多要借助第二个模型。）
 
-# %% tags=["include"]
-from decoding_lib.metrics import rep_n, diversity, perplexity, coherence
+# %% include=["metrics.rep_n", "metrics.diversity", "metrics.perplexity", "metrics.coherence"]
+
 
 # %%
 tree = dl.load_toy("nice_woman")
@@ -125,8 +116,9 @@ MY_FILE = ""  # or a UTF-8 file with one prompt a line, such as "my_prompts.txt"
 LENGTH = 48
 
 model = dl.load_model(MODEL)
-own = read_prompts(MY_FILE) if MY_FILE else MY_PROMPTS
-passages = [] if own else human_passages(PROMPT_COUNT)
+MODEL_FILES = model.folder  # for the transformers cell below
+own = dl.texts.read_prompts(MY_FILE) if MY_FILE else MY_PROMPTS
+passages = [] if own else dl.texts.human_passages(PROMPT_COUNT)
 prompts = own or [opening for opening, _ in passages]
 
 
@@ -199,7 +191,7 @@ dl.compare({name: texts[0] for name, texts in results.items()})
 # %%
 plots.tradeoff(
     {
-        name: (mean_interval(each["perplexity"]), mean_interval(each["diversity"]))
+        name: [dl.metrics.mean_interval(each[label]) for label in ["perplexity", "diversity"]]
         for name, each in scores.items()
     },
     title="The likeliest texts are the most repetitive, and human text is far from likeliest",
@@ -262,7 +254,7 @@ table(
 # 下面这些参数扫描太慢，不适合在这里运行。它们是在课程仓库中用 `python -m tools.record_sweeps` 事先记录的。
 
 # %%
-recorded = json.loads((DATA / "sweeps.json").read_bytes())
+recorded = json.loads((dl.DATA / "sweeps.json").read_bytes())
 
 
 def sweep_figure(metric, title, log=""):
@@ -372,14 +364,24 @@ table(
 # 在你自己的程序里，`dl.generate` 接受 transformers 的参数名，运行的则是你读过的那些函数。
 
 # %%
-(ours,) = dl.generate(model, QUESTION, do_sample=True, top_p=0.9, seed=0, max_new_tokens=12)
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 
-with transformers_model(MODEL) as (network, tokenizer):
-    ids = torch.tensor([ours.prompt + ours.token_ids], device=network.device)
-    labels = torch.tensor([[-100] * len(ours.prompt) + ours.token_ids], device=network.device)
-    theirs = math.exp(network(ids, labels=labels).loss)
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "HuggingFaceTB/SmolLM2-135M")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
 
-print("Same perplexity:", abs(perplexity(ours) / theirs - 1) < 0.001)
+prompt_ids = tokenizer.encode("The capital of Australia is")
+answer_ids = tokenizer.encode(" Canberra, which lies inland.", add_special_tokens=False)
+labels = torch.tensor([[-100] * len(prompt_ids) + answer_ids])
+with torch.no_grad():
+    theirs = float(network(torch.tensor([prompt_ids + answer_ids]), labels=labels).loss.exp())
+print(f"perplexity: {theirs:.1f}")
+
+# %%
+network = None  # give its memory back
+print("Same perplexity:", math.isclose(perplexity(replayed[0]), theirs, rel_tol=0.001))
 
 # %% [markdown]
 # ## Exercises
@@ -437,9 +439,7 @@ check(overlap)
 # ??? 答案
 #     {{solution perplexity_of}}
 
-# %% tags=["include"]
-from decoding_lib.exercises.lesson_08 import faulty_perplexity_of as perplexity_of
-
+# %% bug="perplexity_of"
 check(perplexity_of)
 
 # %% [markdown]

@@ -5,34 +5,28 @@
 #
 # They add more filters: **min-p** for the tail, and three **penalties** for repeats.
 #
-# In about 35 minutes you will build all four, and see why the same settings give different text in different engines.
+# In about 45 minutes you will build min-p and a filter that flips a coin, try the penalties, and see why the same settings give different text in different engines.
 
-# %% [markdown] zh="35301fa3"
+# %% [markdown] zh="b86674cb"
 # # 09 · Min-p 与惩罚项
 #
 # **温度一升高，top-p 就会把尾部重新放进来，而且它对重复无能为力。当今的推理引擎怎么办？**
 #
 # 它们加入了更多的过滤器：用 **min-p** 对付尾部，用三种**惩罚**（penalty）对付重复。
 #
-# 在大约 35 分钟里，你会实现这四种过滤器，并看到为什么同样的设置在不同的引擎里会得到不同的文本。
+# 在大约 45 分钟里，你会实现 min-p 和一个会抛硬币的过滤器，试用各种惩罚，并弄清为什么同样的设置在不同引擎里会得到不同的文本。
 
 # %% tags=["setup"]
 import os
 from functools import partial
 
 import torch
-from torch import Tensor
 
 import decoding_lib as dl
-from decoding_lib import Tokens, require
-from decoding_lib.exercises import check
-from decoding_lib.filters import temperature, top_k, top_p
-from decoding_lib.reference import FIRST_STEP, same_distribution, transformers_model
+from decoding_lib.exercises import check, yours_or_ours
+from decoding_lib.filters import presence_penalty, repetition_penalty, temperature, top_p
 from decoding_lib.strategies import greedy, sample
-from decoding_lib.views import plots
-from decoding_lib.views.controls import Order, Seed, slider
-from decoding_lib.views.explorer import Explorer
-from decoding_lib.views.tables import table
+from decoding_lib.views import Explorer, Order, Seed, plots, slider, table
 
 MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any causal model
 
@@ -69,13 +63,45 @@ for text, row in toy.table.items():
     )
 
 # %% [markdown]
-# It depends on the company. 0.06 is a serious candidate beside 0.17, and an also-ran beside 0.55. The filter needs no sorting.
+# It depends on the company. 0.06 is a serious candidate beside 0.17, and an also-ran beside 0.55.
+#
+# ### Build it: min-p
+#
+# Return new logits, with each token below the floor masked with `-torch.inf`.
+#
+# ??? Hint 1
+#     Unlike top-p, it needs no sorting. The rule is about probabilities, and you have logits.
+#
+# ??? Hint 2
+#     With `probs = logits.softmax(-1)`, the floor is `p * probs.max()`. `logits.masked_fill(condition, -torch.inf)` masks the tokens for which the condition holds.
+#
+# ??? Solution
+#     {{solution min_p}}
 
-# %% [markdown] zh="6db1cfe7"
-# 这要看它和谁比。在 0.17 旁边，0.06 是有力的候选；在 0.55 旁边，它只是陪跑。这个过滤器不需要排序。
+# %% [markdown] zh="78dfdcfc"
+# 这要看和谁比。在 0.17 旁边，0.06 是个有力的候选；在 0.55 旁边，它只是陪跑。
+#
+# ### 动手实现：min-p
+#
+# 返回新的 logit，其中低于门槛的词元都用 `-torch.inf` 掩掉。
+#
+# ??? 提示 1
+#     和 top-p 不同，它不需要排序。规则说的是概率，而你手里的是 logit。
+#
+# ??? 提示 2
+#     令 `probs = logits.softmax(-1)`，门槛就是 `p * probs.max()`。`logits.masked_fill(条件, -torch.inf)` 会掩掉满足条件的词元。
+#
+# ??? 答案
+#     {{solution min_p}}
 
-# %% tags=["include"]
-from decoding_lib.filters import min_p
+
+# %%
+def min_p(logits, p):
+    raise NotImplementedError
+
+
+min_p = yours_or_ours(min_p)
+check(min_p)
 
 # %%
 plots.distributions(
@@ -98,9 +124,9 @@ plots.distributions(
 #
 # OpenAI's API has the first two, and transformers has the third. vLLM, an engine for servers, has all three.
 #
-# A filter gets the text by naming it as a parameter: `new` for the generated tokens, and `tokens` for all of them.
+# A filter gets the text by naming it as a parameter: `new` for the generated tokens, and `tokens` for all of them. This one has `bincount` count each id afresh at every step. That is the safe way to remember: a counter kept between calls would be shared by every sample and beam.
 
-# %% [markdown] zh="b989c3b0"
+# %% [markdown] zh="b25b59be"
 # ## 三种惩罚
 #
 # 这些过滤器会查看已有的文本，并调低其中各词元的 logit。记词元 $i$ 已被生成的次数为 $c_i$：
@@ -113,10 +139,10 @@ plots.distributions(
 #
 # OpenAI 的 API 有前两种，transformers 有第三种。用于服务器的推理引擎 vLLM 三种都有。
 #
-# 过滤器通过参数名来索取文本：`new` 是已生成的词元，`tokens` 是全部词元。
+# 过滤器通过参数的名字来索取文本：`new` 是已生成的词元，`tokens` 是全部词元。下面这个过滤器每一步都用 `bincount` 重新数一遍每个 id。这才是安全的记忆方式：如果在两次调用之间保留一个计数器，所有样本和所有束就会共用它。
 
-# %% tags=["include"]
-from decoding_lib.filters import frequency_penalty, presence_penalty, repetition_penalty
+# %% include=["filters.frequency_penalty"]
+
 
 # %% [markdown]
 # In this toy, "very" has 0.5 and "good" has 0.3, however many times "very" has been said. The gap between their logits is $\log(0.5 / 0.3) = 0.51$.
@@ -153,6 +179,7 @@ for penalty in [presence_penalty, frequency_penalty]:
 
 # %%
 model = dl.load_model(MODEL)
+MODEL_FILES = model.folder  # for the transformers cell below
 DOOR = "The old lighthouse keeper opened the door and"
 cuts = {"top-p 0.9": partial(top_p, p=0.9), "min-p 0.1": partial(min_p, p=0.1)}
 ts = [0.5, 0.75, 1.0, 1.25, 1.5, 2.0]
@@ -208,6 +235,64 @@ dl.compare(
 # %% [markdown]
 # The repetition penalty ends the loop at once. The frequency penalty builds up slowly, so at first it only swaps the loop for a looser one.
 #
+# ## Build it: a filter that flips a coin
+#
+# Every cut so far removes the tail. **XTC** ("exclude top choices"), which llama.cpp offers for stories, removes the head. With probability `chance`, it finds the tokens whose probability is above `threshold`, and masks all but the *least* likely of them. So it acts only where the model has more than one good option.
+#
+# A filter that draws must use the run's own generator, or the seed no longer fixes the text. It gets that by naming a parameter `rng`.
+#
+# ??? Hint 1
+#     There are two cases in which the logits come back as they are. One is the coin. The other is when no token is above the threshold.
+#
+# ??? Hint 2
+#     `rng.random() < chance` is the coin. With `above = logits.softmax(-1) > threshold`, `above.any()` says if there are any, and `logits[above].min()` is the lowest of their logits. Mask what is higher.
+#
+# ??? Solution
+#     {{solution xtc}}
+
+# %% [markdown] zh="4eef8884"
+# 重复惩罚立刻终结了循环。频率惩罚是慢慢累积的，所以起初只是把循环换成了一个松散些的循环。
+#
+# ## 动手实现：会抛硬币的过滤器
+#
+# 到目前为止，每种截断去掉的都是尾部。llama.cpp 为写故事提供的 **XTC**（exclude top choices，排除头部选项）去掉的却是头部。它以 `chance` 的概率行动：找出概率高于 `threshold` 的词元，只留下其中*最不*可能的一个，其余的都掩掉。所以只有当模型有不止一个好选项时，它才起作用。
+#
+# 要抽随机数的过滤器必须使用这次运行自己的随机数生成器，否则种子就不再能确定文本。把一个参数命名为 `rng` 就能得到它。
+#
+# ??? 提示 1
+#     有两种情况下 logit 原样返回。一种取决于硬币，另一种是没有任何词元高于阈值。
+#
+# ??? 提示 2
+#     `rng.random() < chance` 就是硬币。令 `above = logits.softmax(-1) > threshold`，`above.any()` 表示有没有这样的词元，`logits[above].min()` 是它们当中最低的 logit。把比它高的掩掉。
+#
+# ??? 答案
+#     {{solution xtc}}
+
+
+# %%
+def xtc(logits, rng, threshold, chance):
+    raise NotImplementedError
+
+
+xtc = yours_or_ours(xtc)
+check(xtc)
+
+# %% [markdown]
+# Here it is with greedy search, so the only luck is your coin's. The same seed gives the same text again.
+
+# %% [markdown] zh="61fbce73"
+# 下面把它和贪心搜索配合使用，所以唯一的运气来自你的硬币。种子相同，文本就相同。
+
+# %%
+coin = [partial(xtc, threshold=0.1, chance=0.5)]
+dl.compare(
+    {
+        name: dl.run(greedy, model, COLOR, max_new_tokens=20, filters=coin, seed=seed)
+        for name, seed in [("seed 0", 0), ("seed 1", 1), ("seed 0 again", 0)]
+    }
+)
+
+# %% [markdown]
 # ## Same numbers, different engines
 #
 # Engines do not agree on the order of the filters, or on what is switched on by default.
@@ -220,9 +305,7 @@ dl.compare(
 #
 # With temperature last, the cuts see the model's own distribution, and heat only stirs what is left.
 
-# %% [markdown] zh="1327c115"
-# 重复惩罚立刻终结了循环。频率惩罚是慢慢累积的，所以起初只是把循环换成了一个松散些的循环。
-#
+# %% [markdown] zh="660770b4"
 # ## 同样的数字，不同的引擎
 #
 # 各个引擎在过滤器的顺序上并不一致，默认开启哪些也不一致。
@@ -333,65 +416,30 @@ dl.compare(
 #
 # ## 在 transformers 中
 
-# %%
-with transformers_model(MODEL) as (network, tokenizer):
-    inputs = tokenizer(DOOR, return_tensors="pt").to(network.device)
-    output = network.generate(
-        **inputs,
-        do_sample=True,
-        repetition_penalty=1.3,
-        temperature=1.5,
-        top_k=40,
-        min_p=0.1,
-        **FIRST_STEP,
-    )
+# %% tags=["nbval-ignore-output"]
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 
-prompt = model.encode(DOOR)
-logits = repetition_penalty(model.logits([prompt])[0], prompt, 1.3)
-print(
-    "Same distribution:",
-    same_distribution(min_p(top_k(temperature(logits, 1.5), 40), 0.1), output),
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "HuggingFaceTB/SmolLM2-135M")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+inputs = tokenizer("The old lighthouse keeper opened the door and", return_tensors="pt")
+settings = dict(do_sample=True, repetition_penalty=1.3, temperature=1.5, top_k=0, min_p=0.1)
+output = network.generate(
+    **inputs, **settings, max_new_tokens=16, output_scores=True, return_dict_in_generate=True
 )
+print(tokenizer.decode(output.sequences[0]))
+
+# %%
+network = None  # give its memory back
+prompt = model.encode(DOOR)
+ours = min_p(temperature(repetition_penalty(model.logits([prompt])[0], prompt, 1.3), 1.5), 0.1)
+print("Same distribution:", dl.metrics.same_distribution(ours, output.scores[0][0]))
 
 # %% [markdown]
 # ## Exercises
 #
-# ### Write: typical sampling · 15 min · hard
-#
-# A token's **surprise** is $-\log p_i$, and the entropy $H = -\sum_i p_i \log p_i$ is the average surprise. **Typical sampling** prefers tokens that are about as surprising as expected. Order the tokens by $|{-\log p_i} - H|$, smallest first. Keep them up to the one that brings their mass to `mass`, and return the logits with the others at `-inf`.
-#
-# ??? Hint
-#     It is top-p with another sort key: `ids = (surprise - entropy).abs().argsort()`. Use natural logs for both.
-#
-# ??? Solution
-#     {{solution typical}}
-#
-#     Unlike the other cuts, this one can remove the favourite, for being too predictable.
-
-# %% [markdown] zh="dac4d786"
-# ## 练习
-#
-# ### 动手写：典型采样 · 15 分钟 · 较难
-#
-# 词元的**意外度**（surprise）是 $-\log p_i$，熵 $H = -\sum_i p_i \log p_i$ 就是平均意外度。**典型采样**（typical sampling）偏爱意外度与预期相当的词元。把词元按 $|{-\log p_i} - H|$ 从小到大排序，一直保留到使概率质量达到 `mass` 的那一个为止，把其余的设为 `-inf`，然后返回 logit。
-#
-# ??? 提示
-#     它就是换了排序依据的 top-p：`ids = (surprise - entropy).abs().argsort()`。两个量都用自然对数。
-#
-# ??? 答案
-#     {{solution typical}}
-#
-#     与其他截断不同，这一种可能连第一名也移除，理由是它太容易预料了。
-
-
-# %%
-def typical(logits, mass):
-    raise NotImplementedError
-
-
-check(typical)
-
-# %% [markdown]
 # ### Find the bug: a penalty that rewards · 5 min · easy
 #
 # This repetition penalty would work on SmolLM2's leading tokens, and make GPT-2 loop more than ever.
@@ -402,7 +450,9 @@ check(typical)
 # ??? Solution
 #     {{solution penalise}}
 
-# %% [markdown] zh="784623dc"
+# %% [markdown] zh="d777c892"
+# ## 练习
+#
 # ### 找错：变成奖励的惩罚 · 5 分钟 · 简单
 #
 # 这个重复惩罚对 SmolLM2 排在前面的词元有效，却会让 GPT-2 比以往更爱循环。
@@ -413,9 +463,7 @@ check(typical)
 # ??? 答案
 #     {{solution penalise}}
 
-# %% tags=["include"]
-from decoding_lib.exercises.lesson_09 import faulty_penalise as penalise
-
+# %% bug="penalise"
 check(penalise)
 
 # %% [markdown]
@@ -474,9 +522,9 @@ verdict
 # - Frequency and presence penalties subtract. The repetition penalty divides, and so depends on the model.
 # - A sampler is an ordered list of filters. To reproduce one, you need the order and the defaults too.
 #
-# **Sources:** Nguyen et al. (2024), [Turning Up the Heat: Min-p Sampling](https://arxiv.org/abs/2407.01082); Meister et al. (2023), [Locally Typical Sampling](https://arxiv.org/abs/2202.00666); transformers' `generation/utils.py`; vLLM's `v1/sample/sampler.py` and, at commit `0035860`, `model_executor/layers/utils.py`; llama.cpp's `common/common.h`.
+# **Sources:** Nguyen et al. (2024), [Turning Up the Heat: Min-p Sampling](https://arxiv.org/abs/2407.01082); transformers' `generation/utils.py`; vLLM's `v1/sample/sampler.py` and, at commit `0035860`, `model_executor/layers/utils.py`; llama.cpp's `common/common.h`.
 
-# %% [markdown] zh="0d72eb13"
+# %% [markdown] zh="731d1f0d"
 # ## 自测
 #
 # ??? 第一名的概率是 0.04，min-p 是 0.1。概率为 0.01 的词元能留下吗？
@@ -494,4 +542,4 @@ verdict
 # - 频率惩罚和存在惩罚做减法。重复惩罚做除法，因此效果因模型而异。
 # - 采样器是一个有序的过滤器列表。要复现它，还得知道顺序和默认值。
 #
-# **来源：** Nguyen 等（2024），[Turning Up the Heat: Min-p Sampling](https://arxiv.org/abs/2407.01082)；Meister 等（2023），[Locally Typical Sampling](https://arxiv.org/abs/2202.00666)；transformers 的 `generation/utils.py`；vLLM 的 `v1/sample/sampler.py`，以及提交 `0035860` 中的 `model_executor/layers/utils.py`；llama.cpp 的 `common/common.h`。
+# **来源：** Nguyen 等（2024），[Turning Up the Heat: Min-p Sampling](https://arxiv.org/abs/2407.01082)；transformers 的 `generation/utils.py`；vLLM 的 `v1/sample/sampler.py`，以及提交 `0035860` 中的 `model_executor/layers/utils.py`；llama.cpp 的 `common/common.h`。

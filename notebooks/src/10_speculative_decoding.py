@@ -5,40 +5,30 @@
 #
 # A **pass** is one run of the model. *Writing* five tokens takes five passes, as each depends on the last. But *checking* five given tokens takes one, and that pass is hardly slower. So let something cheap guess, and let the model check.
 #
-# In about 40 minutes you will build **speculative decoding**, prove that it changes nothing but the speed, and measure when it wins and when it loses.
+# In about 40 minutes you will build the heart of **speculative decoding**, see that it changes nothing but the speed, and measure when it wins and when it loses.
 
-# %% [markdown] zh="3d220a17"
+# %% [markdown] zh="0c07a2e9"
 # # 10 · 投机解码
 #
 # **不管怎样过滤，每个词元都要让模型完整地算一遍。能不能算一遍就得到好几个？**
 #
 # 模型运行一次，叫一次**前向计算**（pass）。*写出*五个词元需要五次，因为每一个都依赖前一个。但*检查*五个给定的词元只需要一次，而且这一次几乎不会更慢。那就让某个便宜的东西来猜，让模型来检查。
 #
-# 在大约 40 分钟里，你会实现**投机解码**（speculative decoding），证明它除了速度什么都不改变，并测出它什么时候赚、什么时候亏。
+# 在大约 40 分钟里，你会实现**投机解码**（speculative decoding）的核心，看到它除了速度什么都不改变，并测出它何时占优、何时吃亏。
 
 # %% tags=["setup"]
 import os
 import time
-from collections.abc import Callable
 from functools import partial
-from itertools import cycle, islice
 
 import numpy as np
 import torch
-from torch import Tensor
 
 import decoding_lib as dl
-from decoding_lib import Filters, Model, Steps, Tokens, apply_filters, record, require
-from decoding_lib.exercises import check
-from decoding_lib.filters import temperature
-from decoding_lib.reference import transformers_model
-from decoding_lib.strategies import draw, greedy
-from decoding_lib.strategies.speculative import Draft
-from decoding_lib.views import plots
-from decoding_lib.views.controls import Seed, menu, slider
-from decoding_lib.views.explorer import Explorer
-from decoding_lib.views.frames import speculative_view
-from decoding_lib.views.tables import table
+from decoding_lib.exercises import check, yours_or_ours
+from decoding_lib.strategies import greedy, gumbel_draw
+from decoding_lib.strategies.speculative import lookup_draft, model_draft, speculative
+from decoding_lib.views import Explorer, Seed, menu, plots, slider, speculative_view, table
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 # A smaller model with the same tokenizer. Where we know of none, the model guesses for itself.
@@ -98,45 +88,78 @@ plots.bars(
 # %% [markdown]
 # 1% of the time, just as the target wants: it is guessed 10% of the time, and accepted one time in ten. Doctor is guessed too rarely, so it is always accepted, and corrections supply the rest.
 #
-# `verdict` folds both halves into one distribution to draw from. To prove it right, we list every possible guess, and weight each by its probability. No sampling is needed.
+# ## Build it: the rule
+#
+# The draft has drawn the id `guess` from the tensor `q`. Return the id to write: the guess, or its correction. Flip your coin with `rng.random()`. To draw a token, use lesson 01's `gumbel_draw(logits, rng)`, or a dart of your own.
+#
+# ??? Hint 1
+#     A number between 0 and 1 is below 0.1 one time in ten. What happens if you compare it with a ratio above 1?
+#
+# ??? Hint 2
+#     Accept if `rng.random() < p[guess] / q[guess]`. If not, `(p - q).clamp(min=0)` is the shortfall, with negative numbers raised to 0. Its `.log()` serves as logits.
+#
+# ??? Solution
+#     {{solution accept_or_correct}}
 
-# %% [markdown] zh="262eb779"
+# %% [markdown] zh="25b8010d"
 # 1%，正是目标模型想要的：它有 10% 的时候被猜到，每十次被接受一次。Doctor 被猜得太少，所以总是被接受，不足的部分由纠正来补。
 #
-# `verdict` 把这两半合成一个可供抽取的分布。为了证明它是对的，我们列出每一种可能的猜测，并按各自的概率加权。不需要任何采样。
+# ## 动手实现：这条规则
+#
+# 草稿已经按张量 `q` 抽出了 id `guess`。请返回要写下的 id：要么是这个猜测，要么是对它的纠正。用 `rng.random()` 抛硬币。要抽取词元，可以用第 01 课的 `gumbel_draw(logits, rng)`，也可以自己投飞镖。
+#
+# ??? 提示 1
+#     0 到 1 之间的随机数，十次里有一次小于 0.1。如果拿它和一个大于 1 的比值比较，会怎样？
+#
+# ??? 提示 2
+#     如果 `rng.random() < p[guess] / q[guess]` 就接受。否则，`(p - q).clamp(min=0)` 就是缺口（负数被抬到 0），它的 `.log()` 可以当作 logit。
+#
+# ??? 答案
+#     {{solution accept_or_correct}}
 
-# %% tags=["include"]
-from decoding_lib.strategies.speculative import verdict
 
 # %%
-written = sum(q[guess] * verdict(p, q, guess) for guess in range(5))
-print("Equal to the target's distribution:", torch.allclose(written, p))
+def accept_or_correct(p, q, guess, rng):
+    raise NotImplementedError
+
+
+accept_or_correct = yours_or_ours(accept_or_correct)
+check(accept_or_correct)
 
 # %% [markdown]
-# Nothing here needed the draft to be good. **A bad draft costs time, never quality.**
+# Let the draft guess 20,000 times, and count what your rule writes.
+
+# %% [markdown] zh="f9c3763a"
+# 让草稿猜 20,000 次，数一数你的规则写下了什么。
+
+# %%
+rng = np.random.default_rng(0)
+guesses = [gumbel_draw(q.log(), rng) for _ in range(20_000)]
+written = [accept_or_correct(p, q, guess, rng) for guess in guesses]
+
+shares = [np.bincount(ids, minlength=5) / 20_000 for ids in [guesses, written]]
+table(["", *jobs], [["guessed", *shares[0]], ["written", *shares[1]], ["target", *p.tolist()]])
+
+# %% [markdown]
+# What is written follows the target, to within a hundredth or so. Nothing here needed the draft to be good. **A bad draft costs time, never quality.**
 #
 # ## The loop
 #
 # Guess several tokens, and get the target's logits after each of them in one call. The rows share their beginnings, so the model reads them all in one pass. Then walk along. At the first correction, throw away the later guesses, as they followed a token that was not written. If every guess is accepted, the last row of logits gives an extra token for free.
+#
+# The library's `speculative` is that loop, and takes your rule as its `judge`. There are two popular sources of guesses. One is a smaller model. The other, **prompt lookup**, needs no model: it finds the text's last few tokens earlier in the text, and copies what came next.
 
-# %% [markdown] zh="cfbbba8f"
-# 这里没有哪一步要求草稿质量好。**差的草稿只浪费时间，绝不损害质量。**
+# %% [markdown] zh="38a61a08"
+# 写下的内容服从目标模型的分布，误差只有百分之一左右。这里没有任何一处要求草稿猜得好。**糟糕的草稿只会耗费时间，绝不会损害质量。**
 #
 # ## 循环
 #
 # 先猜几个词元，再用一次调用得到目标模型在其中每一个之后的 logit。这些行的开头是相同的，所以模型一次前向计算就能全部读完。然后逐个往下检查。遇到第一次纠正，就丢掉后面的猜测，因为它们跟在一个并没有被写出的词元后面。如果所有猜测都被接受，最后一行 logit 还能白送一个额外的词元。
+#
+# 库里的 `speculative` 就是这个循环，它通过参数 `judge` 接收你的规则。猜测有两种常见的来源。一种是更小的模型。另一种叫**提示词查找**（prompt lookup），不需要模型：它在前文中找到文本末尾的几个词元，再照抄当时接在后面的内容。
 
-# %% tags=["include"]
-from decoding_lib.strategies.speculative import speculative
-
-# %% [markdown]
-# `propose` returns a `Draft`: a list of (guess, $q$) pairs. There are two popular sources of guesses. One is a smaller model. The other, **prompt lookup**, needs no model: it finds the text's last few tokens earlier in the text, and copies what came next.
-
-# %% [markdown] zh="955e5743"
-# `propose` 返回一个 `Draft`：由（猜测，$q$）组成的列表。常用的猜测来源有两种。一种是更小的模型。另一种叫**提示词查找**（prompt lookup），不需要模型：它在前文中寻找文本末尾的几个词元，然后照抄当时紧随其后的内容。
-
-# %% tags=["include"]
-from decoding_lib.strategies.speculative import model_draft, lookup_draft
+# %% include=["strategies.speculative.look_up"]
+look_up(["to", "be", "or", "not", "to"], 3)
 
 # %% [markdown]
 # ## On GPT-2
@@ -150,23 +173,31 @@ from decoding_lib.strategies.speculative import model_draft, lookup_draft
 
 # %%
 model, small = dl.load_model(MODEL), dl.load_model(DRAFT_MODEL)
+MODEL_FILES = model.folder  # for the transformers cell below
 DRAFTS = {"prompt lookup": lookup_draft, "smaller model": partial(model_draft, small)}
-COLOR, cold = "My favorite color is", [partial(temperature, t=0)]
-plain = dl.run(greedy, model, COLOR, max_new_tokens=48)
+COLOR = "My favorite color is"
 
-rows = []
-for name, propose in DRAFTS.items():
-    result = dl.run(
-        speculative,
+
+def speculate(model, prompt, draft, length=4, max_new_tokens=48, t=0, seed=0):
+    heat = [partial(dl.filters.temperature, t=t)]
+    return speculative(
         model,
-        COLOR,
-        propose=propose,
-        draft_length=4,
-        max_new_tokens=48,
-        filters=cold,
+        prompt,
+        DRAFTS[draft],
+        length,
+        max_new_tokens,
+        heat,
+        seed,
+        judge=accept_or_correct,
     )
+
+
+plain = dl.run(greedy, model, COLOR, max_new_tokens=48)
+rows = []
+for draft in DRAFTS:
+    result = dl.run(speculate, model, COLOR, draft=draft)
     passes = sum(step.notes["position"] == 0 for step in result.steps)
-    rows.append([name, result.token_ids == plain.token_ids, passes])
+    rows.append([draft, result.token_ids == plain.token_ids, passes])
 table(["draft", "same ids as greedy", "target passes for 48 tokens"], rows)
 
 # %% [markdown]
@@ -178,9 +209,7 @@ table(["draft", "same ids as greedy", "target passes for 48 tokens"], rows)
 
 # %%
 def explore(prompt, draft, length, t, seed):
-    return speculative(
-        model, prompt, DRAFTS[draft], length, 40, [partial(temperature, t=t)], seed
-    )
+    return speculate(model, prompt, draft, length, 40, t, seed)
 
 
 Explorer(
@@ -218,17 +247,13 @@ FRESH = "The Apollo 11 mission was"
 lengths, speed, acceptance = [1, 2, 4, 8], {}, {}
 for kind, text, count in [("looping", COLOR, 64), ("fresh", FRESH, 24)]:
     baseline = min(timed(greedy, text, max_new_tokens=count)[0] for _ in range(2))
-    for name, propose in DRAFTS.items():
-        label = f"{name}, {kind} text"
+    for draft in DRAFTS:
+        label = f"{draft}, {kind} text"
         speed[label], acceptance[label] = [], []
         for length in lengths:
-            settings = {
-                "propose": propose,
-                "draft_length": length,
-                "max_new_tokens": count,
-                "filters": cold,
-            }
-            seconds, steps = timed(speculative, text, **settings)
+            seconds, steps = timed(
+                speculate, text, draft=draft, length=length, max_new_tokens=count
+            )
             guessed = sum(len(s.notes["guesses"]) for s in steps if s.notes["position"] == 0)
             speed[label].append(baseline / seconds)
             acceptance[label].append(
@@ -276,77 +301,56 @@ plots.lines(
 # `prompt_lookup_num_tokens` 开启提示词查找，`assistant_model=` 则接受一个草稿模型。
 
 # %%
-with transformers_model(MODEL) as (network, tokenizer):
-    inputs = tokenizer(COLOR, return_tensors="pt").to(network.device)
-    output = network.generate(**inputs, prompt_lookup_num_tokens=4, max_new_tokens=48)
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 
-ours = dl.run(speculative, model, COLOR, propose=lookup_draft, max_new_tokens=48, filters=cold)
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "openai-community/gpt2")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+inputs = tokenizer("My favorite color is", return_tensors="pt")
+output = network.generate(
+    **inputs, do_sample=False, prompt_lookup_num_tokens=4, max_new_tokens=48
+)
+print(tokenizer.decode(output[0]))
+
+# %%
+network = None  # give its memory back
+ours = dl.run(speculate, model, COLOR, draft="prompt lookup")
 print("Same ids:", output[0].tolist() == ours.prompt + ours.token_ids)
 
 # %% [markdown]
 # ## Exercises
 #
-# ### Write: the chance of acceptance · 5 min · medium
+# ### Find the bug: too gloomy · 5 min · medium
 #
-# Given the tensors `p` and `q`, return the probability that one guess drawn from `q` is accepted.
+# This should return the probability that one guess drawn from `q` is accepted.
 #
 # ??? Hint
-#     Token $x$ is guessed and accepted with probability $q_x \min(1, p_x / q_x)$. Simplify that, and add it up.
+#     If the draft is the target itself, how often is it accepted? What does the code say?
 #
 # ??? Solution
-#     It is the overlap of the two distributions.
+#     Token $x$ is guessed and accepted with probability $q_x \min(1, p_x / q_x)$, which is $\min(q_x, p_x)$. The total is the overlap of the two distributions.
 #
 #     {{solution chance_of_acceptance}}
 
-# %% [markdown] zh="8b8df4b9"
+# %% [markdown] zh="73655166"
 # ## 练习
 #
-# ### 动手写：被接受的概率 · 5 分钟 · 中等
+# ### 找错：过于悲观 · 5 分钟 · 中等
 #
-# 给定张量 `p` 和 `q`，返回从 `q` 中抽出的一个猜测被接受的概率。
+# 它应当返回按 `q` 抽出的一个猜测被接受的概率。
 #
 # ??? 提示
-#     词元 $x$ 被猜到并被接受的概率是 $q_x \min(1, p_x / q_x)$。把它化简，再求和。
+#     如果草稿就是目标模型本身，它被接受的概率是多少？这段代码算出来是多少？
 #
 # ??? 答案
-#     它就是两个分布重叠的部分。
+#     词元 $x$ 被猜中且被接受的概率是 $q_x \min(1, p_x / q_x)$，也就是 $\min(q_x, p_x)$。总和就是两个分布的重叠部分。
 #
 #     {{solution chance_of_acceptance}}
 
-
-# %%
-def chance_of_acceptance(p, q):
-    raise NotImplementedError
-
-
+# %% bug="chance_of_acceptance"
 check(chance_of_acceptance)
-
-# %% [markdown]
-# ### Find the bug: a biased correction · 5 min · medium
-#
-# This should return the distribution to draw from after a rejection.
-#
-# ??? Hint
-#     In the toy, should a correction ever write Alien?
-#
-# ??? Solution
-#     {{solution after_rejection}}
-
-# %% [markdown] zh="dae98cd5"
-# ### 找错：有偏的纠正 · 5 分钟 · 中等
-#
-# 这个函数应当返回拒绝之后用来抽取的分布。
-#
-# ??? 提示
-#     在玩具模型里，纠正有可能写出 Alien 吗？
-#
-# ??? 答案
-#     {{solution after_rejection}}
-
-# %% tags=["include"]
-from decoding_lib.exercises.lesson_10 import faulty_after_rejection as after_rejection
-
-check(after_rejection)
 
 # %% [markdown]
 # ### Experiment: the best draft length · 10 min · hard
@@ -380,12 +384,12 @@ def speed_up(rate, length, cost):
     raise NotImplementedError
 
 
-outcome = check(speed_up)
-if outcome.passed:
+verdict = check(speed_up)
+if verdict.passed:
     for cost in [0.6, 0.2, 0.05]:
         best, length = max((speed_up(0.7, length, cost), length) for length in range(20))
         print(f"cost {cost}: length {length}, speed {best:.2f}")
-outcome
+verdict
 
 # %% [markdown]
 # ## Test yourself

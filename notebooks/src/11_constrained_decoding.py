@@ -19,24 +19,23 @@
 # %% tags=["setup"] needs=["llguidance"]
 import os
 import json
-from collections.abc import Iterable
 from functools import partial
 
 import jsonschema
 import torch
-from torch import Tensor
 
 import decoding_lib as dl
-from decoding_lib import Tokens
-from decoding_lib.constraints import json_schema
-from decoding_lib.exercises import check
-from decoding_lib.reference import transformers_model
+from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.strategies import greedy, sample
-from decoding_lib.views import plots
-from decoding_lib.views.controls import Seed, menu, slider
-from decoding_lib.views.explorer import Explorer
-from decoding_lib.views.frames import constrained_view
-from decoding_lib.views.text import token_chips
+from decoding_lib.views import (
+    Explorer,
+    Seed,
+    constrained_view,
+    menu,
+    plots,
+    slider,
+    token_chips,
+)
 
 MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
 
@@ -57,15 +56,47 @@ toy.table
 # %% [markdown]
 # Suppose that a form accepts only "New Delhi" or "Paris". At the first step we allow "New" and "Paris". After "New" we allow only "Delhi". After a whole choice we allow only end-of-text.
 #
-# So the mask depends on what has been generated. It is one more filter, and any strategy can use it.
+# ## Build it: the mask
+#
+# So the mask depends on what has been generated. It is one more filter, and any strategy can use it. A filter gets the generated ids by naming a parameter `new`.
+#
+# `choices` is a list of lists of ids. Return new logits in which the allowed tokens keep their values, and the others are `-torch.inf`. After a whole choice, allow `end_id`. One choice may be the start of another.
+#
+# ??? Hint 1
+#     Ask two things of each choice. Does it still agree with what has been written? If so, which token does it need next?
+#
+# ??? Hint 2
+#     It agrees if `choice[: len(new)] == new`, and then it needs `(choice + [end_id])[len(new)]`. Start from `torch.full_like(logits, -torch.inf)`, and copy in those tokens' logits.
+#
+# ??? Solution
+#     {{solution one_of}}
 
-# %% [markdown] zh="eaf91780"
+# %% [markdown] zh="8d6ffaeb"
 # 假设某张表单只接受“New Delhi”（新德里）或“Paris”（巴黎）。第一步我们允许“New”和“Paris”。“New”之后只允许“Delhi”。写完一个完整的选项之后，只允许结束符。
 #
-# 可见，掩码取决于已经生成的内容。它不过是又一个过滤器，任何策略都能使用。
+# ## 动手实现：掩码
+#
+# 可见掩码取决于已经生成的内容。它不过是又一个过滤器，任何策略都能用。过滤器把一个参数命名为 `new`，就能得到已生成的 id。
+#
+# `choices` 是由 id 列表组成的列表。请返回新的 logit：被允许的词元保持原值，其余的是 `-torch.inf`。写完一个完整的选项之后，要允许 `end_id`。一个选项可能是另一个选项的开头。
+#
+# ??? 提示 1
+#     对每个选项问两件事：它和已经写下的内容还一致吗？如果一致，它接下来需要哪个词元？
+#
+# ??? 提示 2
+#     `choice[: len(new)] == new` 成立就是一致，这时它需要的是 `(choice + [end_id])[len(new)]`。从 `torch.full_like(logits, -torch.inf)` 出发，把这些词元的 logit 抄进去。
+#
+# ??? 答案
+#     {{solution one_of}}
 
-# %% tags=["include"]
-from decoding_lib.constraints import allow_only, one_of
+
+# %%
+def one_of(logits, new, choices, end_id):
+    raise NotImplementedError
+
+
+one_of = yours_or_ours(one_of)
+check(one_of)
 
 # %% [markdown]
 # **Predict:** the toy gives "New Delhi" $0.6 \times 0.1 = 0.06$, and "Paris" 0.3. Under the mask, which will be written more often?
@@ -108,6 +139,7 @@ plots.bars(
 
 # %%
 model = dl.load_model(MODEL)
+MODEL_FILES = model.folder  # for the transformers cell below
 
 
 def chat(message):
@@ -125,12 +157,12 @@ dl.run(greedy, model, chat("What is the capital of France?"))
 # %% [markdown]
 # A chat is still one text to continue. The template ends where the assistant's turn begins, and `<|im_end|>` serves as end-of-text.
 #
-# Our mask works unchanged. First the free answer, then the one that is limited to two labels.
+# Your mask works unchanged. First the free answer, then the one that is limited to two labels.
 
-# %% [markdown] zh="7d4fa55e"
+# %% [markdown] zh="c8cc158e"
 # 对话仍然是一段有待续写的文本。模板恰好在助手开始发言的地方结束，而 `<|im_end|>` 充当结束符。
 #
-# 我们的掩码不用改就能用。先是自由的回答，然后是被限制在两个标签之内的回答。
+# 你的掩码原样就能用。先看自由的回答，再看限定在两个标签之内的回答。
 
 # %%
 REVIEW = chat("Is this review positive or negative? The soup was cold and the waiter was rude.")
@@ -165,7 +197,7 @@ ASK = (
     'Invent a pet. Answer in JSON with the keys "name", '
     '"species" (cat, dog or fish) and "age" (in years).'
 )
-pet_mask = json_schema(model, PET)
+pet_mask = dl.constraints.json_schema(model, PET)
 
 
 def is_valid(text):
@@ -278,70 +310,54 @@ print(dl.run(greedy, model, chat(PARROT), max_new_tokens=40, filters=[pet_mask])
 
 # %%
 try:
-    json_schema(model, {"type": "array", "uniqueItems": True})
+    dl.constraints.json_schema(model, {"type": "array", "uniqueItems": True})
 except ValueError as error:
     print(error)
 
 # %% [markdown]
 # ## The same in transformers
 #
-# `prefix_allowed_tokens_fn` takes a function that returns the ids that are allowed next. We can hand it our JSON mask.
+# `prefix_allowed_tokens_fn` takes a function that returns the ids that are allowed next. Here it does the work of your `one_of`.
 
-# %% [markdown] zh="9a2e119b"
+# %% [markdown] zh="173ef26b"
 # ## 在 transformers 中
 #
-# `prefix_allowed_tokens_fn` 接受一个函数，由它返回下一步允许的 id。我们可以把自己的 JSON 掩码交给它。
+# `prefix_allowed_tokens_fn` 接收一个函数，由它返回下一步允许的 id。在这里，它做的正是你的 `one_of` 所做的事。
 
 # %%
-ours = dl.run(greedy, model, chat(ASK), max_new_tokens=40, filters=[pet_mask])
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
+
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "HuggingFaceTB/SmolLM2-135M-Instruct")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+inputs = tokenizer("The biggest city in America is", return_tensors="pt")
+options = [
+    tokenizer.encode(city, add_special_tokens=False) for city in [" New Delhi", " Paris"]
+]
 
 
 def allowed_ids(batch_index, ids):
-    new = ids[len(ours.prompt) :].tolist()
-    return pet_mask(torch.zeros(model.vocab_size), new).isfinite().nonzero()[:, 0].tolist()
+    new = ids[inputs.input_ids.shape[1] :].tolist()
+    agreeing = [option for option in options if option[: len(new)] == new]
+    return [(option + [tokenizer.eos_token_id])[len(new)] for option in agreeing]
 
 
-with transformers_model(MODEL) as (network, tokenizer):
-    inputs = tokenizer(chat(ASK), return_tensors="pt").to(network.device)
-    output = network.generate(**inputs, prefix_allowed_tokens_fn=allowed_ids, max_new_tokens=40)
+output = network.generate(
+    **inputs, do_sample=False, prefix_allowed_tokens_fn=allowed_ids, max_new_tokens=8
+)
+print(tokenizer.decode(output[0]))
 
+# %%
+network = None  # give its memory back
+same_mask = partial(one_of, choices=options, end_id=tokenizer.eos_token_id)
+ours = dl.run(greedy, model, "The biggest city in America is", filters=[same_mask])
 print("Same ids:", output[0].tolist() == ours.prompt + ours.token_ids)
 
 # %% [markdown]
 # ## Exercises
 #
-# ### Write: a mask that works on characters · 10 min · medium
-#
-# `one_of` allows only one way to split each choice into tokens. Do it as a grammar would. `vocabulary` lists the tokens' texts, and `written` is the text so far. Return the ids of the tokens after which the text is still the start of one of the `choices`, or the whole of one.
-#
-# ??? Hint
-#     `choice.startswith(written + piece)`.
-#
-# ??? Solution
-#     {{solution fitting_tokens}}
-
-# %% [markdown] zh="292125d3"
-# ## 练习
-#
-# ### 动手写：按字符工作的掩码 · 10 分钟 · 中等
-#
-# `one_of` 对每个选项只允许一种分词方式。请改用文法的做法。`vocabulary` 列出各词元的文本，`written` 是已有的文本。返回这样一些词元的 id：接上它之后，文本仍是 `choices` 中某一项的开头，或者恰好是某一项。
-#
-# ??? 提示
-#     `choice.startswith(written + piece)`。
-#
-# ??? 答案
-#     {{solution fitting_tokens}}
-
-
-# %%
-def fitting_tokens(vocabulary, written, choices):
-    raise NotImplementedError
-
-
-check(fitting_tokens)
-
-# %% [markdown]
 # ### Find the bug: a mask that leaks · 5 min · easy
 #
 # `allowed` holds `True` or `False` for each token, and the others should end at `-inf`. This mask lets forbidden tokens through, and on GPT-2 it lets nothing else through.
@@ -352,7 +368,9 @@ check(fitting_tokens)
 # ??? Solution
 #     {{solution apply_mask}}
 
-# %% [markdown] zh="2f667c4b"
+# %% [markdown] zh="afac732e"
+# ## 练习
+#
 # ### 找错：会漏的掩码 · 5 分钟 · 简单
 #
 # `allowed` 为每个词元给出 `True` 或 `False`，不被允许的词元最终应为 `-inf`。这个掩码会放过被禁止的词元，而在 GPT-2 上，它放过的只有这些词元。
@@ -363,9 +381,7 @@ check(fitting_tokens)
 # ??? 答案
 #     {{solution apply_mask}}
 
-# %% tags=["include"]
-from decoding_lib.exercises.lesson_11 import faulty_apply_mask as apply_mask
-
+# %% bug="apply_mask"
 check(apply_mask)
 
 # %% [markdown]

@@ -5,43 +5,28 @@
 #
 # That is **best-of-n**. It spends more computing on one question, and it is only as good as the way that we choose.
 #
-# In about 35 minutes you will compare three ways of choosing, measure what each extra sample buys, and watch a checker being fooled.
+# In about 40 minutes you will build ways of choosing, measure what each extra sample buys, and watch a checker being fooled.
 
-# %% [markdown] zh="5fda4826"
+# %% [markdown] zh="85b9e144"
 # # 12 · Best-of-n（多中选优）
 #
 # **掩码能强制答案的形式，却不能让它正确。如果写出许多个答案，再留下最好的呢？**
 #
 # 这就是 **best-of-n**。它在一个问题上花费更多的计算，而效果好坏完全取决于我们怎样挑选。
 #
-# 在大约 35 分钟里，你会比较三种挑选方法，测出每多一个样本能换来什么，并看到检查器怎样被糊弄。
+# 在大约 40 分钟里，你会实现几种挑选的方法，测出每多一个样本能换来什么，并看到检查器是怎样被糊弄的。
 
 # %% tags=["setup"]
 import os
 import json
-import math  # noqa: F401 (for an exercise)
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
 from functools import partial
 
 import decoding_lib as dl
-from decoding_lib import Filters, Model, Tokens, require
-from decoding_lib.exercises import check
-from decoding_lib.filters import temperature
-from decoding_lib.metrics import mean_interval
-from decoding_lib.paths import DATA
-from decoding_lib.reference import FIRST_STEP, same_distribution, transformers_model
-from decoding_lib.strategies import greedy, sample
-from decoding_lib.strategies.best_of_n import as_sample, first_line
-from decoding_lib.strategies.lockstep import lockstep
-from decoding_lib.trace import Sample, Shortlist
-from decoding_lib.views import plots
-from decoding_lib.views.controls import Seed, menu, slider
-from decoding_lib.views.explorer import LAST, Explorer
-from decoding_lib.views.frames import shortlist_view
-from decoding_lib.views.progress import progress
-from decoding_lib.views.tables import table
+from decoding_lib.exercises import check, yours_or_ours
+from decoding_lib.strategies.best_of_n import as_sample, best_of_n, first_line
+from decoding_lib.views import LAST, Explorer, Seed, menu, slider
+from decoding_lib.views import plots, progress, shortlist_view, table
 
 MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any causal model
 
@@ -71,9 +56,9 @@ dl.next_tokens(toy, SUM)
 # - by **vote**: the commonest answer;
 # - by a **checker**: a program that tests an answer, as unit tests do for code.
 #
-# A `Sample` has its `text` and its `mean_logprob`.
+# Each way is a function that takes a list of samples, and returns one of them. A sample has a `text` and a `mean_logprob`. Here is the first.
 
-# %% [markdown] zh="f3789ed6"
+# %% [markdown] zh="8719ab33"
 # 然而正确答案就在其中。如果一个样本正确的概率是 $c$，那么 $n$ 个样本中至少有一个正确的概率是
 #
 # $$1 - (1 - c)^n$$
@@ -84,25 +69,94 @@ dl.next_tokens(toy, SUM)
 # - 按**投票**（vote）：取最常见的答案；
 # - 按**检查器**（checker）：用程序来检验答案，就像用单元测试检验代码。
 #
-# 每个 `Sample` 都有 `text` 和 `mean_logprob`。
+# 每种方法都是一个函数：接收样本的列表，返回其中一个。一个样本有 `text` 和 `mean_logprob` 两个属性。下面是第一种。
 
-# %% tags=["include"]
-from decoding_lib.strategies.best_of_n import by_likelihood, by_vote, by_checker
+# %% include=["strategies.best_of_n.by_likelihood"]
 
-# %% [markdown]
-# The strategy runs lesson 01's `sample` $n$ times, and chooses. `lockstep` advances the runs together so that they share the model's passes, and `first_line` ends each at a line break. After each round it yields a `Shortlist`: all the `samples` so far, and the `best`.
-
-# %% [markdown] zh="ca4160d8"
-# 这个策略把第 01 课的 `sample` 运行 $n$ 次，然后挑选。`lockstep` 让这些运行齐头并进，共用模型的前向计算；`first_line` 让每一次运行在换行处结束。每一轮之后，它交出一个 `Shortlist`：到目前为止的全部样本 `samples`，以及最好的那个 `best`。
-
-# %% tags=["include"]
-from decoding_lib.strategies.best_of_n import best_of_n
 
 # %% [markdown]
-# **Predict:** as $n$ grows, which of the three get better on the toy? (`dl.last` runs a generator to its end.)
+# ## Build it: the vote
+#
+# Return the sample whose text is the commonest. If several qualify, return the first of them.
+#
+# ??? Hint 1
+#     `by_likelihood` has the right shape. What should its `key` measure here?
+#
+# ??? Hint 2
+#     Make a list of the texts. `texts.count(text)` is a text's votes, and among equals `max` takes the first.
+#
+# ??? Solution
+#     {{solution by_vote}}
 
-# %% [markdown] zh="e76c9759"
-# **先猜一猜：** 在玩具模型上，随着 $n$ 增大，三种办法中哪些会变好？（`dl.last` 把一个生成器运行到底。）
+# %% [markdown] zh="b1ead37c"
+# ## 动手实现：投票
+#
+# 返回文本出现次数最多的那个样本。如果有好几个，就返回其中最靠前的。
+#
+# ??? 提示 1
+#     `by_likelihood` 的结构正合适。在这里，它的 `key` 该衡量什么？
+#
+# ??? 提示 2
+#     先列出所有文本。`texts.count(text)` 就是一段文本的票数，而遇到并列时 `max` 取最靠前的。
+#
+# ??? 答案
+#     {{solution by_vote}}
+
+
+# %%
+def by_vote(samples):
+    raise NotImplementedError
+
+
+by_vote = yours_or_ours(by_vote)
+check(by_vote)
+
+# %% [markdown]
+# ## Build it: the checker
+#
+# `passes(text)` says if an answer is right. Return the likeliest sample that passes. If none does, you must still answer: return the likeliest of all.
+#
+# ??? Hint 1
+#     Both cases end in the same choice, which is written above. They differ in who takes part.
+#
+# ??? Hint 2
+#     Make a list of the samples that pass. Give `by_likelihood` that list or, if it is empty, all the samples.
+#
+# ??? Solution
+#     {{solution by_checker}}
+
+# %% [markdown] zh="5d8342b5"
+# ## 动手实现：检查器
+#
+# `passes(text)` 判断一个回答是否正确。请返回通过检查的样本中似然最高的那个。如果一个都没通过，你仍然得给出回答：返回全部样本中似然最高的。
+#
+# ??? 提示 1
+#     两种情况最后做的是同一种挑选，上面已经写好了。区别只在于谁有资格参加。
+#
+# ??? 提示 2
+#     列出通过检查的样本。把这个列表交给 `by_likelihood`；如果它是空的，就交出全部样本。
+#
+# ??? 答案
+#     {{solution by_checker}}
+
+
+# %%
+def by_checker(samples, passes):
+    raise NotImplementedError
+
+
+by_checker = yours_or_ours(by_checker)
+check(by_checker)
+
+# %% [markdown]
+# The library's `best_of_n` runs lesson 01's `sample` $n$ times side by side, and ends each at a line break. After each round it yields the `samples` so far, and `dl.last` runs it to its end.
+#
+# **Predict:** as $n$ grows, which of the three get better on the toy?
+
+# %% [markdown] zh="36175717"
+# 库里的 `best_of_n` 把第 01 课的 `sample` 并排运行 $n$ 次，每一次都在换行处结束。每一轮之后它会交出目前的 `samples`，而 `dl.last` 会把它运行到底。
+#
+# **先猜一猜：** 随着 $n$ 增大，三种方法中哪些在玩具模型上会变好？
 
 # %%
 choosers = {
@@ -144,6 +198,7 @@ plots.lines(
 
 # %%
 model = dl.load_model(MODEL)
+MODEL_FILES = model.folder  # for the transformers cell below
 EXAMPLES = """Write a sentence with these three words.
 
 Words: dog, ball, yard
@@ -153,7 +208,7 @@ Words: boy, book, library
 Sentence: A boy found an old book in the library.
 
 """
-warm = [partial(temperature, t=0.8)]
+warm = [partial(dl.filters.temperature, t=0.8)]
 
 
 def ask(words):
@@ -209,13 +264,14 @@ Explorer(
 
 # %% tags=["nbval-ignore-output"]
 problems = [
-    ", ".join(words) for words in json.loads((DATA / "word_problems.json").read_bytes())["test"]
+    ", ".join(words)
+    for words in json.loads((dl.DATA / "word_problems.json").read_bytes())["test"]
 ]
 pools, greedy_right = {}, []
 for words in progress(problems, "problems"):
     prompt = model.encode(ask(words))
     pools[words] = dl.last(best_of_n(model, prompt, n=16, filters=warm)).samples
-    line = as_sample(model, list(first_line(model, greedy(model, prompt, 16))))
+    line = as_sample(model, list(first_line(model, dl.strategies.greedy(model, prompt, 16))))
     greedy_right.append(uses_all(words, line.text))
 
 
@@ -224,11 +280,11 @@ def accuracy(name, n):
         winners = [choosers_for(words)[name](pools[words][i : i + n]) for i in range(0, 16, n)]
         return sum(uses_all(words, winner.text) for winner in winners) / len(winners)
 
-    return mean_interval([one_problem(words) for words in problems])
+    return dl.metrics.mean_interval([one_problem(words) for words in problems])
 
 
 measured = {name: [accuracy(name, n) for n in ns] for name in choosers}
-rows = {"greedy": mean_interval(greedy_right)} | {
+rows = {"greedy": dl.metrics.mean_interval(greedy_right)} | {
     f"{name}, n = 16": each[-1] for name, each in measured.items()
 }
 table(
@@ -312,55 +368,23 @@ print("A bare list passes:", uses_all("cat, window, sun", "cat window sun"))
 #
 # `num_return_sequences` 在一次调用中抽取 $n$ 个样本。挑选则由你自己来做。
 
-# %%
-with transformers_model(MODEL) as (network, tokenizer):
-    inputs = tokenizer(ask(problems[0]), return_tensors="pt").to(network.device)
-    output = network.generate(
-        **inputs, do_sample=True, temperature=0.8, top_k=0, num_return_sequences=4, **FIRST_STEP
-    )
+# %% tags=["nbval-ignore-output"]
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 
-logits = model.logits([model.encode(ask(problems[0]))])[0]
-print(
-    len(output.sequences),
-    "samples. Same distribution:",
-    same_distribution(temperature(logits, 0.8), output),
-)
+logging.disable_progress_bar()
+name = globals().get("MODEL_FILES", "HuggingFaceTB/SmolLM2-135M")
+tokenizer = AutoTokenizer.from_pretrained(name)
+network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+inputs = tokenizer("A doctor and a nurse", return_tensors="pt")
+settings = dict(do_sample=True, temperature=0.8, top_k=0, max_new_tokens=12)
+output = network.generate(**inputs, **settings, num_return_sequences=4)
+print(*tokenizer.batch_decode(output, skip_special_tokens=True), sep="\n")
+del network  # give its memory back
 
 # %% [markdown]
 # ## Exercises
 #
-# ### Write: pass@n · 10 min · medium
-#
-# You drew `total` samples, and `correct` of them were right. Return the probability that `n` of them, picked at random with none picked twice, include a right one. Benchmarks call this **pass@n**.
-#
-# ??? Hint
-#     `math.comb(a, n)` counts the ways to pick `n` from `a`. How many of the picks hold only wrong samples?
-#
-# ??? Solution
-#     {{solution pass_at_n}}
-
-# %% [markdown] zh="18f1b63b"
-# ## 练习
-#
-# ### 动手写：pass@n · 10 分钟 · 中等
-#
-# 你抽取了 `total` 个样本，其中 `correct` 个是对的。从中不重复地随机取出 `n` 个，返回其中包含正确样本的概率。基准测试把它叫作 **pass@n**。
-#
-# ??? 提示
-#     `math.comb(a, n)` 是从 `a` 个中取 `n` 个的取法数。有多少种取法只含错误的样本？
-#
-# ??? 答案
-#     {{solution pass_at_n}}
-
-
-# %%
-def pass_at_n(total, correct, n):
-    raise NotImplementedError
-
-
-check(pass_at_n)
-
-# %% [markdown]
 # ### Find the bug: a checker that is easy to fool · 5 min · easy
 #
 # This should say if the text has each of the lower-case `words` as a whole word.
@@ -371,7 +395,9 @@ check(pass_at_n)
 # ??? Solution
 #     {{solution has_words}}
 
-# %% [markdown] zh="43fede5a"
+# %% [markdown] zh="2df5602c"
+# ## 练习
+#
 # ### 找错：容易糊弄的检查器 · 5 分钟 · 简单
 #
 # 这个函数应当判断：`words` 中的每个小写单词是否都作为完整的单词出现在文本中。
@@ -382,9 +408,7 @@ check(pass_at_n)
 # ??? 答案
 #     {{solution has_words}}
 
-# %% tags=["include"]
-from decoding_lib.exercises.lesson_12 import faulty_has_words as has_words
-
+# %% bug="has_words"
 check(has_words)
 
 # %% [markdown]

@@ -5,17 +5,18 @@ from html import escape
 from itertools import zip_longest
 from typing import Any
 
-from decoding_lib.front_door import plan
+from decoding_lib.engine.passages import legend, passage
+from decoding_lib.engine.records import BeamStep, Step
+from decoding_lib.engine.results import Result
+from decoding_lib.engine.runners import replay
+from decoding_lib.generation import plan
+from decoding_lib.markup.blocks import bar, block, grid, percent
+from decoding_lib.markup.palette import colour
 from decoding_lib.models import Model, Tokens
-from decoding_lib.results import Result
-from decoding_lib.running import replay
-from decoding_lib.trace import BeamStep, Step
 from decoding_lib.views.controls import Seed, menu, slider
 from decoding_lib.views.explorer import Explorer
 from decoding_lib.views.frames import Frame
-from decoding_lib.views.palette import colour
-from decoding_lib.views.tables import bar, grid, token_cell
-from decoding_lib.views.text import block, legend, passage, percent
+from decoding_lib.views.tokens import token_cell
 
 Metrics = Mapping[str, Callable[[Result], float]]
 

@@ -1,6 +1,6 @@
 """What a run records: a few numbers for each step, never a whole row of logits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from math import exp, inf
 from typing import Any, NamedTuple
@@ -9,7 +9,6 @@ import numpy as np
 from torch import Tensor
 
 from decoding_lib.models import Tokens
-from decoding_lib.ranking import best_ids
 
 LEADERS = 12  # how many of the likeliest tokens a record keeps, before and after the filters
 NOTHING_LEFT = "The filters removed every token, so there is nothing to choose. Loosen one."
@@ -59,12 +58,24 @@ def require_choice(filtered: Tensor) -> None:
         raise ValueError(NOTHING_LEFT)
 
 
+def best_ids(scores: Tensor, k: int) -> list[int]:
+    """The positions of the k highest finite scores, best first. Ties go to the lower id."""
+    row = scores.numpy()
+    # The k-th best of an even sample is a floor that few scores reach: only those are sorted.
+    sample = np.sort(row[:: max(1, len(row) // (256 * k))])
+    floor = max(sample[-min(k, len(sample))], np.finfo(row.dtype).min)
+    ids = np.flatnonzero(row >= floor)
+    return ids[np.argsort(-row[ids], kind="stable")[:k]].tolist()
+
+
 def describe(logits: Tensor, filtered: Tensor, *also: int) -> Distribution:
     """Summarise a row of logits and its filtered twin. The ids in `also` are always listed."""
     require_choice(filtered)
     kept = filtered.numpy() > -inf
-    row, probs, final = logits.numpy(), logits.softmax(-1).numpy(), filtered.softmax(-1).numpy()
-    ids = {*best_ids(logits, LEADERS), *best_ids(filtered, LEADERS), *also}
+    row, probs = logits.numpy(), logits.softmax(-1).numpy()
+    final, ids = probs, {*best_ids(logits, LEADERS), *also}
+    if filtered is not logits:
+        final, ids = filtered.softmax(-1).numpy(), ids.union(best_ids(filtered, LEADERS))
     candidates = tuple(
         Candidate(i, float(probs[i]), float(final[i]), bool(kept[i]))
         for i in sorted(ids, key=lambda i: (-row[i], i))
@@ -97,32 +108,22 @@ class Beam(NamedTuple):
         return self.logprob / len(self.tokens) ** length_penalty
 
 
-@dataclass(frozen=True)
+Pairs = Iterable[tuple[Tokens, float]]
+
+
+@dataclass(init=False)
 class BeamStep:
     """One round of beam search. A ranked beam that is in neither other list was pruned."""
 
     ranked: list[Beam]  # this round's leading extensions, best first
     live: list[Beam]  # those that go on
     finished: list[Beam]  # the best that have ended so far, best first
-    length_penalty: float = 0.0  # what they are ranked under
+    length_penalty: float  # what they are ranked under
 
-    def __post_init__(self) -> None:
+    def __init__(
+        self, ranked: Pairs, live: Pairs, finished: Pairs = (), length_penalty: float = 0.0
+    ) -> None:
+        lists = ([Beam(*pair) for pair in pairs] for pairs in (ranked, live, finished))
+        (self.ranked, self.live, self.finished), self.length_penalty = lists, length_penalty
         if not self.live and not self.finished:
             raise ValueError(NOTHING_LEFT)
-
-
-BeamSteps = Iterator[BeamStep]
-
-
-class Sample(NamedTuple):
-    """One of several answers to choose among."""
-
-    text: str
-    mean_logprob: float  # per token, so that a short answer has no advantage
-
-
-class Shortlist(NamedTuple):
-    """One round of best-of-n: the samples as far as they are written, and the leader."""
-
-    samples: list[Sample]
-    best: Sample

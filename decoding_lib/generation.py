@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 from decoding_lib import filters
+from decoding_lib.engine.filtering import Filters
+from decoding_lib.engine.results import Results
+from decoding_lib.engine.runners import Prompt, as_tokens, run_beams, run_many
 from decoding_lib.limits import MAX_CANDIDATES, require
 from decoding_lib.models import Model, Tokens
-from decoding_lib.results import Results
-from decoding_lib.running import Prompt, as_tokens, run_beams, run_many
 from decoding_lib.strategies import beam_search, contrastive_search, greedy, sample
 
 # Every setting, with the value at which it does nothing.
@@ -117,7 +118,7 @@ def select_strategy(given: dict[str, Any]) -> Callable[..., Any]:
     return strategy
 
 
-def select_filters(model: Model, values: dict[str, Any], sampling: bool) -> filters.Filters:
+def select_filters(model: Model, values: dict[str, Any], sampling: bool) -> Filters:
     """The filters that are switched on, in transformers' order."""
     chain: list[tuple[str, Callable[..., Any], str]] = [
         ("repetition_penalty", filters.repetition_penalty, "penalty"),

@@ -1,13 +1,14 @@
 """A finished continuation, which shows itself in a notebook as coloured text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from decoding_lib.engine.passages import legend, passage
+from decoding_lib.engine.records import Step
+from decoding_lib.markup.blocks import Html, block
 from decoding_lib.models import Model, Tokens
-from decoding_lib.trace import Step
-from decoding_lib.views import text as text_view
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,10 +38,10 @@ class Result:
         """True if it reached end-of-text, False if the length limit cut it short."""
         return bool(self.steps) and self.steps[-1].token in self.model.end_ids
 
-    def by_rank(self) -> text_view.Html:
+    def by_rank(self) -> Html:
         """The text coloured by each token's rank, in place of its probability."""
-        passage = text_view.passage(self.model, self.prompt, self.steps, by="rank")
-        return text_view.Html(passage + text_view.legend("rank"), self.text)
+        html = passage(self.model, self.prompt, self.steps, by="rank")
+        return Html(html + legend("rank"), self.text)
 
     def __repr__(self) -> str:
         return self.text
@@ -53,19 +54,23 @@ class Results(list[Result]):
     """A list of results that shows them one below the other."""
 
     def _repr_html_(self) -> str:
-        passages = (text_view.passage(each.model, each.prompt, each.steps) for each in self)
-        return "".join(passages) + text_view.legend()
+        passages = (passage(each.model, each.prompt, each.steps) for each in self)
+        return "".join(passages) + legend()
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text("\n---\n".join(each.text for each in self))
 
 
-def compare(results: Mapping[str, Result]) -> text_view.Html:
-    """Show results one below the other, each under its label."""
-    html = "".join(
-        text_view.block(escape(label), "font-size:13px;font-style:italic;margin-top:8px")
-        + text_view.passage(each.model, each.prompt, each.steps)
-        for label, each in results.items()
-    )
-    plain = "\n".join(f"[{label}]{each.text}" for label, each in results.items())
-    return text_view.Html(html + text_view.legend(), plain)
+def compare(results: Mapping[Any, Result | Sequence[Result]]) -> Html:
+    """Show results, or lists of them, one below the other under their labels."""
+    if not isinstance(results, Mapping):
+        raise TypeError('compare takes a dict of labels and results: compare({"a": result}).')
+    html, plain = "", []
+    for label, group in results.items():
+        html += block(escape(str(label)), "font-size:13px;font-style:italic;margin-top:8px")
+        for each in group if isinstance(group, Sequence) else [group]:
+            if not isinstance(each, Result):
+                raise TypeError(f"{label!r} must label a result, such as dl.run gives.")
+            html += passage(each.model, each.prompt, each.steps)
+            plain.append(f"[{label}]{each.text}")
+    return Html(html + legend(), "\n".join(plain))

@@ -5,9 +5,8 @@ from typing import TypeVar
 
 from IPython.display import DisplayHandle
 
-from decoding_lib.views.palette import KEPT
-from decoding_lib.views.tables import bar
-from decoding_lib.views.text import Html, block
+from decoding_lib.markup.blocks import Html, bar, block
+from decoding_lib.markup.palette import KEPT
 
 Item = TypeVar("Item")
 

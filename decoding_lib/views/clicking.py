@@ -1,19 +1,18 @@
 """The explorer in which the learner picks each token by clicking it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import ipywidgets as widgets
 import traitlets
 from torch import Tensor
 
+from decoding_lib.engine.passages import PROMPT_TOKENS_SHOWN, passage
 from decoding_lib.models import Model, Tokens
-from decoding_lib.trace import Step, Steps, record
 from decoding_lib.views.controls import button
 from decoding_lib.views.explorer import LAST, Explorer
 from decoding_lib.views.frames import Frame, heading
-from decoding_lib.views.tables import ROWS_SHOWN, candidate_bars
-from decoding_lib.views.text import PROMPT_TOKENS_SHOWN, passage, token_chips
+from decoding_lib.views.tokens import ROWS_SHOWN, candidate_bars, token_chips
 
 
 class Picks(widgets.HBox):
@@ -43,22 +42,19 @@ class Picks(widgets.HBox):
             self.value = (*self.before, self.offered[place])
 
 
-def be_the_decoder(model: Model, text: str, loop: Callable[..., Tokens]) -> Explorer:
+def be_the_decoder(model: Model, text: str, loop: Callable[..., Iterable[int]]) -> Explorer:
     """`loop(model, prompt, choose, max_new_tokens)` is the lesson's decoding loop."""
     picks = Picks()
 
-    def decode(prompt: Tokens, picked: tuple[int, ...]) -> Steps:
-        steps: list[Step] = []
+    def decode(prompt: Tokens, picked: tuple[int, ...]) -> Iterable[int]:
+        start = len(prompt)
 
-        def choose(logits: Tensor) -> int:
-            # One step past the clicks, to see what could come next.
-            token = picked[len(steps)] if len(steps) < len(picked) else int(logits.argmax())
-            steps.append(record(token, logits))
-            return token
+        def choose(logits: Tensor, tokens: Tokens) -> int:
+            place = max(0, len(tokens) - start)
+            return picked[place] if place < len(picked) else int(logits.argmax())
 
         model.check_room(prompt, len(picked) + 1)
-        loop(model, prompt, choose, len(picked) + 1)
-        return iter(steps)
+        return loop(model, prompt, choose, len(picked) + 1)  # one more, to see what comes next
 
     def view(frame: Frame) -> str:
         written = frame.steps[: len(frame.values["picked"])]

@@ -1,0 +1,1 @@
+"""The machinery round the taught code: it checks, filters, records and batches."""
