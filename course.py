@@ -5,9 +5,11 @@ python course.py test       run the tests (any further arguments go to pytest)
 """
 
 import os
+import platform
 import signal
 import subprocess
 import sys
+import sysconfig
 import venv
 from pathlib import Path
 
@@ -16,12 +18,28 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
+def machine_without_torch() -> str:
+    """What to use instead, on a machine for which PyPI has no torch that is new enough."""
+    system, machine = platform.system(), platform.machine().lower()
+    if system == "Darwin" and machine == "x86_64":
+        return (
+            "an Intel Mac. If this is an Apple-silicon Mac, install a Python for arm64. "
+            "Otherwise use Colab, or a Linux container"
+        )
+    if system == "Windows" and machine == "arm64" and sysconfig.get_platform() != "win-amd64":
+        return "Windows on ARM. Use Linux under WSL, or Colab"
+    return "a 32-bit Python. Install a 64-bit one, or use Colab" if sys.maxsize < 2**32 else ""
+
+
 def install(extras: str) -> None:
     """Skipped while pyproject.toml is unchanged, so that later starts need no network."""
     project = bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes()  # the install points at ROOT
     stamp = VENV / f"installed{extras}"
     if stamp.exists() and stamp.read_bytes() == project:
         return
+    has_torch = any(VENV.glob("[Ll]ib/**/site-packages/torch"))
+    if (advice := machine_without_torch()) and not has_torch:
+        sys.exit(f"pip has no recent torch for {advice}: see docs/setup.md.")
     print("Installing into .venv. This takes a few minutes, once.", flush=True)
     if not PYTHON.with_name("pip" + PYTHON.suffix).exists():
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")

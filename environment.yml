@@ -8,11 +8,13 @@ dependencies:
   - pytorch>=2.9,<3
   - transformers>=5.15,<6
   - huggingface_hub>=1.5
+  - safetensors>=0.4
   - numpy>=2.1
   - matplotlib-base>=3.10
   - pillow>=10
   - ipywidgets>=7.7.1,<9
   - jupyterlab>=4.2
+  - nbformat>=5.9
   - llguidance>=1.5
   - jsonschema>=4.18
   - pip

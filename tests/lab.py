@@ -21,7 +21,6 @@ def jupyterlab(scratch, *options):
     settings = scratch / "config/lab/user-settings/@jupyterlab"
     for plugin, content in {
         "notebook-extension/tracker": '{"windowingMode": "none"}',  # keep every cell in the page
-        "apputils-extension/notification": '{"fetchNews": "false", "checkForUpdates": false}',
         "apputils-extension/themes": '{"adaptive-theme": true}',  # follow the browser's theme
     }.items():
         file = settings / f"{plugin}.jupyterlab-settings"
@@ -30,7 +29,6 @@ def jupyterlab(scratch, *options):
     variables = {"JUPYTER_TOKEN": token, "JUPYTER_CONFIG_DIR": str(scratch / "config")}
     lab_options = [
         "--no-browser",
-        "--allow-root",
         "--ip=127.0.0.1",
         f"--port={port}",
         "--expose-app-in-browser",
@@ -41,6 +39,7 @@ def jupyterlab(scratch, *options):
         "decoding_lib",
         "start",
         str(scratch / "lessons"),
+        "--allow-root",
         *options,
         "--",
         *lab_options,
@@ -69,6 +68,10 @@ def jupyterlab(scratch, *options):
 def open_lesson(page, lab, name):
     address, token = lab
     page.goto(f"{address}/lab/tree/{name}?reset&token={token}")
+    wait_for_lesson(page, name)
+
+
+def wait_for_lesson(page, name):
     page.wait_for_function(
         """name => { const panel = window.jupyterapp?.shell.currentWidget;
         return panel?.context?.path === name

@@ -7,7 +7,7 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.lab import command, jupyterlab, open_lesson
+from tests.lab import command, jupyterlab, open_lesson, wait_for_lesson
 
 CHROMIUM = (
     shutil.which("chromium")
@@ -37,7 +37,7 @@ def page():
 
 def run_lesson(page, lab, name):
     open_lesson(page, lab, name)
-    expect(page.get_by_text("A still picture")).to_have_count(1)
+    expect(page.locator(".jp-OutputArea-output")).to_have_count(0)
     command(page, "notebook:run-all-cells")
     expect(page.locator('[data-mime-type$="stderr"], [data-mime-type$="error"]')).to_have_count(
         0
@@ -60,11 +60,11 @@ def test_the_chinese_edition_opens_with_formulas_and_folded_answers(page, lab):
     expect(answer.locator("pre")).to_be_hidden()
     answer.locator("summary").click()
     expect(answer.locator("pre")).to_be_visible()
-    assert page.locator(".jp-OutputArea img").first.get_attribute("alt").startswith("Bar chart")
 
 
 def test_click_a_token_and_type_markup(page, lab):
     explorer = run_lesson(page, lab, "00_next_token.ipynb")
+    assert page.locator(".jp-OutputArea img").first.get_attribute("alt").startswith("Bar chart")
     text = explorer.locator("pre")
     explorer.get_by_role("button", name="␣process", exact=True).click()
     expect(text).to_have_text("AI enhances our learning process")
@@ -109,3 +109,51 @@ def test_the_widest_beam_tree_fits_the_screen(page, lab):
     expect(tree).to_be_visible()
     box = tree.bounding_box()
     assert box["width"] > 700 and box["x"] + box["width"] < 1280 and box["height"] < 600
+
+
+def test_a_second_evening(page, tmp_path):
+    name, answer = "04_temperature.ipynb", "def temperature(logits, t):\n    return logits * t"
+    with jupyterlab(tmp_path) as lab:
+        open_lesson(page, lab, name)
+        page.evaluate(
+            """answer => { const { model } = jupyterapp.shell.currentWidget;
+            for (const cell of model.sharedModel.cells)
+                if (cell.cell_type === 'code' && cell.source.startsWith('def temperature'))
+                    cell.source = cell.source.replace(/^.*\\n.*Error/, answer) }""",
+            answer,
+        )
+        command(page, "notebook:run-all-cells")
+        expect(page.locator(".decoding-explorer")).to_contain_text(
+            "Running your temperature, which"
+        )
+        expect(page.locator(".Toastify__toast")).to_have_count(0)
+        command(page, "docmanager:save")
+
+    with jupyterlab(tmp_path) as (address, token):
+        page.goto(f"{address}/?token={token}")
+        wait_for_lesson(page, name)
+        still = page.locator(".jp-OutputArea-output", has_text="A still picture")
+        expect(still).to_contain_text("Run All Above Selected Cell")
+        expect(page.get_by_text("Error displaying widget")).to_have_count(0)
+        expect(page.get_by_text("Loading widget")).to_have_count(0)
+
+        still.get_by_text("A still picture").click()  # and do as it says
+        command(page, "notebook:run-all-above")
+        command(page, "notebook:run-cell")
+        expect(page.locator(".decoding-explorer")).to_contain_text("Running your temperature")
+
+        def kernels():
+            return page.request.get(f"{address}/api/kernels?token={token}").json()
+
+        assert len(kernels()) == 1
+        command(page, "docmanager:save")
+        page.locator(".lm-DockPanel-tabBar .lm-TabBar-tab", has_text=name).locator(
+            ".lm-TabBar-tabCloseIcon"
+        ).click()
+        for _ in range(100):
+            page.wait_for_timeout(200 * len(kernels()))
+        assert kernels() == []
+    settings = "".join(
+        file.read_text() for file in (tmp_path / "config").rglob("*.jupyterlab-settings")
+    )
+    assert "kernelShutdown" not in settings and "fetchNews" not in settings

@@ -6,9 +6,10 @@ import sys
 import nbformat
 import pytest
 
+from decoding_lib.course.merging import digest
 from tests.helpers import ROOT
 from tools import build_notebooks as builder
-from tools.lesson_source import SourceError, digest
+from tools.lesson_source import SourceError
 
 NOTEBOOKS = sorted(
     [*(ROOT / "notebooks").glob("*.ipynb"), *(ROOT / "notebooks").glob("zh/*.ipynb")]
@@ -59,6 +60,7 @@ def test_a_notebook_reads_well_without_a_kernel(path):
                 assert (path.parent / link).exists(), link
         else:
             assert cell.execution_count
+    assert "Run All Above" in text.split('"code"')[0] and "×" in text.split('"markdown"')[-1]
     assert len(re.findall(r'^ *"(?:from|import) decoding_lib', text, re.M)) <= 5
 
 
@@ -122,3 +124,21 @@ def test_cleared_outputs_are_noticed(source):
     nbformat.write(notebook, builder.target(source, "en"))
     with pytest.raises(SourceError, match="stored output has changed"):
         builder.build(source, ["en"], check=True)
+
+
+@pytest.mark.parametrize(
+    "path", NOTEBOOKS, ids=lambda path: f"{path.parent.name}/{path.name[:2]}"
+)
+def test_a_prediction_is_answered_only_in_a_fold(path):
+    cells = nbformat.read(path, 4).cells
+    asking = [
+        i
+        for i, cell in enumerate(cells)
+        if re.search(r"\*\*(Predict:|先猜一猜：)", cell.source)
+    ]
+    assert asking
+    for i in asking:
+        code, answer = cells[i + 1 : i + 3]
+        assert re.match("<details><summary>(Answer|看答案)<", answer.source)
+        alts = [o.data["text/plain"] for o in code.outputs if "image/png" in o.get("data", {})]
+        assert all(alt.endswith("?") for alt in alts)

@@ -22,6 +22,7 @@ GPUS = [
 def test_auto_prefers_cuda_then_mps(monkeypatch, cuda, mps, expected):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    monkeypatch.setattr("decoding_lib.models.loading.fault_of_device", lambda device: "")
     monkeypatch.delenv("DECODING_DEVICE", raising=False)
     assert pick_device().type == expected
     monkeypatch.setenv("DECODING_DEVICE", "cpu")
@@ -43,3 +44,22 @@ def test_a_gpu_gives_the_cpus_tokens(device):
             assert ids_of(dl.generate(gpu, "c d", **settings)) == ids_of(
                 dl.generate(cpu, "c d", **settings)
             )
+
+
+@pytest.mark.parametrize("available", [False, True])
+def test_a_gpu_that_torch_cannot_use_gives_way_to_the_cpu(available, monkeypatch, capsys):
+    def ones(size, device):
+        if device != "cpu":
+            raise RuntimeError("CUDA error: no kernel image is available\nand much more")
+        return torch.zeros(size)
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: available)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    monkeypatch.setattr(torch, "ones", ones)
+    monkeypatch.delenv("DECODING_DEVICE", raising=False)
+    assert pick_device().type == "cpu"
+    (line,) = capsys.readouterr().out.splitlines()
+    assert "Running on cpu" in line and ("no kernel" if available else "driver") in line
+    with pytest.raises(ValueError, match="torch cannot use cuda"):
+        pick_device("cuda")

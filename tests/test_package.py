@@ -5,26 +5,8 @@ import zipfile
 
 import pytest
 
-from decoding_lib.course.cli import main
+import course
 from tests.helpers import ROOT
-
-
-def test_start_never_overwrites(tmp_path, capsys):
-    assert main(["start", str(tmp_path), "--no-launch"]) == 0
-    (tmp_path / "04_temperature.ipynb").write_text("my work")
-    (tmp_path / "05_top_k.ipynb").unlink()
-    assert main(["start", str(tmp_path), "--no-launch"]) == 0
-    assert (tmp_path / "04_temperature.ipynb").read_text() == "my work"
-    assert (tmp_path / "05_top_k.ipynb").read_bytes() == (
-        ROOT / "notebooks/05_top_k.ipynb"
-    ).read_bytes()
-    assert "Kept your 04_temperature.ipynb" in capsys.readouterr().out
-
-
-def test_start_explains_a_folder_that_is_a_file(tmp_path, capsys):
-    (tmp_path / "taken").write_text("mine")
-    assert main(["start", str(tmp_path / "taken"), "--no-launch"]) == 1
-    assert "taken" in capsys.readouterr().err and (tmp_path / "taken").read_text() == "mine"
 
 
 @pytest.mark.slow
@@ -42,5 +24,25 @@ def test_the_wheel_carries_the_lessons_and_the_data(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, env=installed, text=True
     )
     assert output.startswith(str(tmp_path / "site"))
+    assert len(list((tmp_path / "site/decoding_lib/course/jupyter").rglob("*.json"))) == 1
     for pattern in ["*.ipynb", "zh/*.ipynb"]:
         assert len(list((tmp_path / "decoding-lessons").glob(pattern))) == 13
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "python", "advice"),
+    [
+        ("Darwin", "x86_64", "macosx", "Intel Mac.*Colab"),
+        ("Windows", "ARM64", "win-arm64", "on ARM.*WSL"),
+    ],
+)
+def test_a_machine_without_torch_is_told_before_pip_runs(
+    system, machine, python, advice, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("platform.system", lambda: system)
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    monkeypatch.setattr("sysconfig.get_platform", lambda: python)
+    monkeypatch.setattr(course, "VENV", tmp_path / ".venv")
+    with pytest.raises(SystemExit, match=advice):
+        course.install("")
+    assert not course.VENV.exists()

@@ -11,6 +11,7 @@ import decoding_lib as dl
 from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.exercises.answers import plain
 from decoding_lib.exercises.exercise import all_exercises
+from decoding_lib.exercises.stand_ins import noting_authors
 from decoding_lib.models import TableModel
 from decoding_lib.strategies import contrastive_search, sample
 from decoding_lib.views import Explorer
@@ -130,3 +131,30 @@ def test_nonsense_never_reaches_the_lesson(name):
         stand_in = notebook(f"def {name}(*_): return {nonsense}")[name]
         case = exercise.small_cases[0]
         assert exercise.is_right(plain(exercise.observe(stand_in, *deepcopy(case))), case)
+
+
+def test_a_later_step_gets_the_earlier_ones_value_as_the_learner_returned_it():
+    names = notebook("""
+def contrastive_scores(probs, candidates, earlier, alpha):
+    likeness = [max(torch.cosine_similarity(v, e, 0) for e in earlier) for v in candidates]
+    return [(1 - alpha) * p - alpha * x for p, x in zip(probs, likeness)]
+
+def contrastive_choice(model, tokens, logits, earlier, k, alpha):
+    probs, ids = (each.tolist() for each in logits.softmax(-1).topk(k))
+    scores = contrastive_scores(probs, model.vectors([tokens + [i] for i in ids]), earlier, alpha)
+    return ids[scores.index(max(scores))]""")
+    choice, authors = names["contrastive_choice"], {}
+    with noting_authors(authors):
+        result = dl.run(
+            contrastive_search,
+            dl.load_toy("chase"),
+            "cats chase",
+            k=3,
+            max_new_tokens=1,
+            choice=choice,
+        )
+    assert check(choice).passed and result.text == " mice"
+    assert list(authors.values()) == [
+        "Running your contrastive_choice.",
+        "Running your contrastive_scores.",
+    ]

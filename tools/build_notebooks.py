@@ -17,11 +17,25 @@ import nbformat
 from nbclient import NotebookClient
 from nbformat import v4
 
-from tools.lesson_source import SourceError, digest, read_cells
+from decoding_lib.course.jupyter.still_pictures import WIDGET_VIEW
+from decoding_lib.course.merging import digest
+from tools.lesson_source import SourceError, read_cells
 
 ROOT = Path(__file__).resolve().parent.parent
 MAX_BYTES = 600_000
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+COMING_BACK = {
+    "en": "*Coming back to this lesson? It has forgotten its variables. Click the cell where you "
+    "stopped, and choose* **Run ▸ Run All Above Selected Cell** *(on Colab: Run before).*",
+    "zh": "*回来接着学？本课的变量已经丢失。点击你上次停下的单元格，再选择菜单* "
+    "**Run ▸ Run All Above Selected Cell** "
+    "*（运行所选单元格之前的全部单元格；在 Colab 上是 Run before）。*",
+}
+LEAVING = {
+    "en": "Done for now? Save this lesson, and close it with the **×** on its tab in JupyterLab. "
+    "That gives back its 1 to 2 GB of memory.",
+    "zh": "先学到这里？请保存本课，再点击 JupyterLab 中本课标签上的 **×** 关闭它。"
+    "这样它占用的 1 到 2 GB 内存就会释放。",
+}
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -83,7 +97,8 @@ def assemble(source: Path, language: str, repository: str) -> Any:
     cells = read_cells(source, language, repository)
     top, bottom = links(source, language, repository)
     cells[0].source = cells[0].source.replace("\n", f"\n\n{top}\n", 1)
-    cells.append(v4.new_markdown_cell(f"---\n\n{bottom}"))
+    cells[0].source += f"\n\n{COMING_BACK[language]}"
+    cells.append(v4.new_markdown_cell(f"---\n\n{LEAVING[language]}\n\n{bottom}"))
     seen: list[str] = []
     for cell in cells:
         cell.id = f"{digest(cell.source)}-{seen.count(cell.source)}"

@@ -1,6 +1,5 @@
 """Turn a lesson's source into the cells of its English and Chinese notebooks."""
 
-import hashlib
 import re
 import textwrap
 from importlib import import_module
@@ -10,11 +9,12 @@ from typing import Any
 import jupytext
 from nbformat import v4
 
+from decoding_lib.course.merging import digest
 from decoding_lib.exercises.exercise import all_exercises
 from decoding_lib.exercises.source import plain_source
 
 INSTALL = """\
-import glob, importlib.util, os, subprocess, sys
+import glob, importlib.util, subprocess, sys
 
 # Where the library is missing, as on Colab, install it and change nothing else.
 PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
@@ -33,10 +33,6 @@ if not importlib.util.find_spec("{0}"):
 
 class SourceError(Exception):
     pass
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def solution_of(name: str) -> str:
@@ -61,17 +57,20 @@ def expand_prose(text: str) -> str:
     return re.sub(r"\{\{solution ([\w.]+)\}\}", solution, text).strip()
 
 
-def code_cell(cell: Any, repository: str) -> Any:
+def install_cell(needs: list[str], repository: str) -> Any:
+    """The learner's own copy, which `start` makes, leaves this out."""
+    extras = "".join(INSTALL_EXTRA.format(name) for name in needs)
+    code = INSTALL.format(source=f"git+{repository}" * bool(repository), extras=extras)
+    return v4.new_code_cell(code.strip(), metadata={"tags": ["install"]})
+
+
+def code_cell(cell: Any) -> Any:
     tags, code = cell.metadata.get("tags", []), cell.source
     if "bug" in cell.metadata:
         name = cell.metadata["bug"]
         code = f"{all_exercises()[name].bug}\n\n\n{code}"
     if "include" in cell.metadata:
         code = "\n\n\n".join([*map(solution_of, cell.metadata["include"]), code]).strip()
-    if "setup" in tags:
-        extras = "".join(INSTALL_EXTRA.format(name) for name in cell.metadata.get("needs", []))
-        install = INSTALL.format(source=f"git+{repository}" * bool(repository), extras=extras)
-        code = install + code.removeprefix("import os\n").lstrip()
     kept = [tag for tag in tags if tag.startswith("nbval")]
     return v4.new_code_cell(code, metadata={"tags": kept} if kept else {})
 
@@ -82,7 +81,9 @@ def read_cells(path: Path, language: str, repository: str) -> list[Any]:
     built, problems = [], []
     for cell, following in zip(cells, [*cells[1:], None]):
         if cell.cell_type == "code":
-            built.append(code_cell(cell, repository))
+            if "setup" in cell.metadata.get("tags", []):
+                built.append(install_cell(cell.metadata.get("needs", []), repository))
+            built.append(code_cell(cell))
         elif "zh" not in cell.metadata:
             if language == "zh":
                 stamp, where = digest(cell.source), f"{path.name}, {cell.source[:50]!r}"

@@ -3,15 +3,16 @@
 import argparse
 import filecmp
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 import decoding_lib as dl
-from decoding_lib.paths import DATA, NOTEBOOKS
+from decoding_lib.course.folder import last_worked_on, prepare
+from decoding_lib.course.saving import copy_whole
 
-FIRST_LESSON = "00_next_token.ipynb"
+SETTINGS = Path(__file__).with_name("jupyter")  # for this server alone
 MODELS = [
     "openai-community/gpt2",
     "HuggingFaceTB/SmolLM2-135M",
@@ -20,40 +21,19 @@ MODELS = [
 ]
 
 
-def copy_whole(source: Path, target: Path) -> None:
-    """Copy under another name first, so that an interrupt leaves no half-written file."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = target.with_name(f".{target.name}.part")
-    shutil.copyfile(source, unfinished)
-    unfinished.replace(target)
-
-
-def copy_lessons(folder: Path) -> None:
-    """Copy the files that are missing. A file that exists is never touched."""
-    lessons = [*NOTEBOOKS.glob("*.ipynb"), *NOTEBOOKS.glob("zh/*.ipynb")]
-    files = {folder / lesson.relative_to(NOTEBOOKS): lesson for lesson in sorted(lessons)}
-    files[folder / "my_prompts.txt"] = DATA / "prompts.txt"
-    copied = 0
-    for target, source in files.items():
-        if not os.path.lexists(target):
-            copy_whole(source, target)
-            copied += 1
-        elif not (target.is_file() and filecmp.cmp(source, target, shallow=False)):
-            print(
-                f"Kept your {target.relative_to(folder)}. Rename it to get the course's copy."
-            )
-    print(f"The lessons are in {folder} ({copied} files copied).", flush=True)
-
-
 def start(options: argparse.Namespace, jupyter_options: list[str]) -> int:
     folder = options.folder.expanduser().resolve()
-    copy_lessons(folder)
+    for line in prepare(folder):
+        print(line, flush=True)
     if options.no_launch:
         return 0
-    first = f"zh/{FIRST_LESSON}" if options.lang == "zh" else FIRST_LESSON
+    others = os.environ.get("JUPYTER_CONFIG_PATH")
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, [str(SETTINGS), others]))
+    jupyter_options += ["--allow-root"] * options.allow_root
+    lesson = quote(last_worked_on(folder, options.lang))
     if shared := os.environ.get("DECODING_MODEL_FOLDER"):  # kernels run in other directories
         os.environ["DECODING_MODEL_FOLDER"] = str(Path(shared).expanduser().resolve())
-    place = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{first}"]
+    place = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{lesson}"]
     with subprocess.Popen(
         [sys.executable, "-m", "jupyterlab", *place, *jupyter_options]
     ) as lab:
@@ -84,17 +64,21 @@ def download(options: argparse.Namespace) -> int:
         ):
             # Plain files, not the cache's links, which a USB stick may not be able to hold.
             for file in wanted_files([path.name for path in folder.iterdir()]):
-                copy_whole(folder / file, copy / file)
+                if not ((copy / file).is_file() and filecmp.cmp(folder / file, copy / file)):
+                    copy_whole(folder / file, copy / file)
             folder = copy
         folders.append(folder)
 
     from decoding_lib.models.loading import pick_device
 
-    (result,) = dl.generate(dl.load_model(folders[0]), "I have a dream", max_new_tokens=5)
+    device = str(pick_device())
+    (result,) = dl.generate(
+        dl.load_model(folders[0], device), "I have a dream", max_new_tokens=5
+    )
     print(f"A test with {names[0]}: I have a dream{ascii(result.text)[1:-1]}")
     if options.to:
         print("To use this folder on any machine, set DECODING_MODEL_FOLDER to its path there.")
-    print(f"This machine is ready. The lessons will run on: {pick_device()}")
+    print(f"This machine is ready. The lessons will run on: {device}")
     return 0
 
 
@@ -103,7 +87,7 @@ def main(arguments: list[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     starting = commands.add_parser(
         "start",
-        help="copy the lessons to a folder, and open the first",
+        help="copy or upgrade the lessons, and open the one last worked on",
         epilog="Options after -- go to JupyterLab, such as: -- --port=9000",
     )
     starting.add_argument(
@@ -114,9 +98,10 @@ def main(arguments: list[str] | None = None) -> int:
         help="default: %(default)s",
     )
     starting.add_argument(
-        "--lang", choices=["en", "zh"], default="en", help="the edition to open"
+        "--lang", choices=["en", "zh"], help="the edition to open (default: the one last used)"
     )
-    starting.add_argument("--no-launch", action="store_true", help="only copy")
+    starting.add_argument("--no-launch", action="store_true", help="only copy or upgrade")
+    starting.add_argument("--allow-root", action="store_true", help="as in a container")
     fetching = commands.add_parser("download", help="fetch the models, and test this machine")
     fetching.add_argument(
         "models", nargs="*", help="hub names (default: the course's four, 1.5 GB)"
@@ -137,3 +122,6 @@ def main(arguments: list[str] | None = None) -> int:
     except (ValueError, OSError) as error:
         print(f"decoding-course: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        print("\nStopped. Run the same command again to carry on.", file=sys.stderr)
+        return 130

@@ -30,6 +30,7 @@ WHOSE = {
     "crashed": "the course's {}, as long as yours crashes",
     "not attempted": "the course's {}, until you write yours",
 }
+INSIDE_YOURS = ContextVar("inside yours", default=False)
 LISTENER: ContextVar[dict[str, str] | None] = ContextVar("listener", default=None)
 
 
@@ -63,10 +64,13 @@ def yours_or_ours(function: Function) -> Function:
         return FunctionType(solution.__code__, names)(*given)
 
     def one_value(*given: Any) -> Any:
+        inside = INSIDE_YOURS.set(True)
         try:
             return usable(yours(*copies(given)), *given)
         except Exception as error:
             failure = error
+        finally:
+            INSIDE_YOURS.reset(inside)
         value = ours(*given)  # if this raises too, the input was at fault
         report_failure(yours, failure)
         return value
@@ -90,11 +94,13 @@ def yours_or_ours(function: Function) -> Function:
     def stand_in(*args: Any, **kwargs: Any) -> Any:
         given = parameters.bind(*args, **kwargs).args
         if CHECKING.get():  # one step's mistake must not fail the step that builds on it
-            return solution(*given)
+            return (yours if verdict.passed else solution)(*given)
         if (notes := LISTENER.get()) is not None:
             notes.setdefault(name, f"Running {whose}.")
         if verdict.status not in ("passed", "wrong"):
             return ours(*given)
+        if INSIDE_YOURS.get():  # their later step expects its value as they returned it
+            return yours(*given)
         return (stream if inspect.isgeneratorfunction(solution) else one_value)(*given)
 
     guarded: Any = stand_in if exercise.solution is solution else checked(stand_in)

@@ -2,92 +2,141 @@
 
 import json
 import os
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
 import huggingface_hub as hub
-from huggingface_hub import constants, errors
-from huggingface_hub.utils import validate_repo_id
+from huggingface_hub import errors
+from safetensors import SafetensorError, safe_open
 
 # No *.py here: code that comes with a model is neither fetched nor run.
 SMALL_FILES = ["*.json", "*.jinja", "merges.txt", "vocab.txt", "*.model"]
+# A model loads without these, but then tokenizes, chats or stops in another way.
+QUIET_FILES = ["tokenizer*.json", "generation_config.json", "chat_template.*", "merges.txt"]
 TOKENIZERS = ["tokenizer.json", "vocab.json", "*.model"]
 WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
+LFS_POINTER = b"version https://git-lfs"
 
 
-def is_complete(folder: Path) -> bool:
-    """Does the folder hold a whole model? An interrupted download leaves only a part."""
-    shards = [
-        folder / shard
-        for index in folder.glob("*.index.json")
-        for shard in json.loads(index.read_bytes())["weight_map"].values()
-    ]
-    return (
-        (folder / "config.json").is_file()
-        and any(any(folder.glob(pattern)) for pattern in TOKENIZERS)
-        and any(any(folder.glob(pattern)) for pattern in WEIGHTS)
-        and all(shard.is_file() for shard in shards)
-    )
+def weight_files(folder: Path) -> list[Path]:
+    """Those that transformers would load. Any others beside them do not matter."""
+    for name in ["model.safetensors", "pytorch_model.bin"]:
+        if (folder / name).is_file():
+            return [folder / name]
+        if (index := folder / f"{name}.index.json").is_file():
+            return [
+                folder / n for n in {*json.loads(index.read_bytes())["weight_map"].values()}
+            ]
+    return []
+
+
+def fault_of(folder: Path) -> str:
+    """What keeps the folder from holding a whole model, or ""."""
+    if (folder / "adapter_config.json").is_file() and not (folder / "config.json").is_file():
+        return "it holds an adapter. Merge that into its base model first, with peft"
+    for file in (folder / name for name in wanted_files([f.name for f in folder.glob("*")])):
+        if file.is_file() and file.stat().st_size < 200 and LFS_POINTER in file.read_bytes():
+            return f"{file.name} is a Git LFS pointer, not the file. Run `git lfs pull` there"
+    try:
+        weights = weight_files(folder)
+    except (ValueError, KeyError):
+        return "the index of its weights is damaged. Copy or download it again"
+    has_tokenizer = any(any(folder.glob(pattern)) for pattern in TOKENIZERS)
+    if not (
+        has_tokenizer and weights and all(map(Path.is_file, [folder / "config.json", *weights]))
+    ):
+        return "it must hold config.json, a tokenizer and the weights"
+    for file in (file for file in weights if file.suffix == ".safetensors"):
+        try:
+            safe_open(file, "numpy")
+        except SafetensorError:
+            return (
+                f"{file.name} is cut off or damaged. Delete it, and copy or download it again"
+            )
+    return ""
+
+
+def own_folders(name: str) -> list[Path]:
+    """The folder `name`, and its copy in DECODING_MODEL_FOLDER, where they exist."""
+    shared = os.environ.get("DECODING_MODEL_FOLDER")
+    places = [Path(name), *([Path(shared, name)] if shared else [])]
+    return [place.expanduser() for place in places if place.expanduser().is_dir()]
 
 
 def find_local(name: str) -> Path | None:
-    """Look in the folder `name`, in DECODING_MODEL_FOLDER, then in the Hugging Face cache."""
-    places = [Path(name).expanduser()]
-    if shared := os.environ.get("DECODING_MODEL_FOLDER"):
-        places.append(Path(shared).expanduser() / name)
-    if is_hub_name(name) and isinstance(
-        config := hub.try_to_load_from_cache(name, "config.json"), str
-    ):
-        places.append(Path(config).parent)
-    return next(filter(is_complete, places), None)
-
-
-def is_hub_name(name: str) -> bool:
-    try:
-        validate_repo_id(name)
-    except errors.HFValidationError:
-        return False
-    return True
+    """A whole copy of the model, in a folder or else in the Hugging Face cache."""
+    places = own_folders(name)
+    with suppress(errors.HFValidationError, errors.LocalEntryNotFoundError):
+        # The hub's client compares the cache with the list of files that it saw online.
+        places.append(
+            Path(hub.snapshot_download(name, allow_patterns=QUIET_FILES, local_files_only=True))
+        )
+    return next((place for place in places if not fault_of(place)), None)
 
 
 def download(name: str, weights: bool = True) -> Path:
     """Fetch a model into the Hugging Face cache, or with weights=False only its config."""
-    if not is_hub_name(name) or Path(name).is_dir():
-        raise ValueError(
-            f"{name!r} is neither a hub name, such as 'openai-community/gpt2', nor a folder "
-            "that holds config.json, a tokenizer and the weights."
-        )
+    if (folder := Path(name).expanduser()).is_dir():
+        raise ValueError(f"The folder {name!r} cannot be loaded: {fault_of(folder)}.")
     try:
-        listing = hub.model_info(name, timeout=constants.HF_HUB_ETAG_TIMEOUT).siblings or []
-        files = [file.rfilename for file in listing if "/" not in file.rfilename]
-        wanted = wanted_files(files) if weights else ["config.json"]
-        return Path(hub.snapshot_download(name, allow_patterns=wanted))
+        # Each of these calls waits and tries again when the hub says that it is busy.
+        folder = Path(hub.hf_hub_download(name, "config.json")).parent
+        if weights:
+            listed = hub.list_repo_files(name, revision=folder.name)
+            files = wanted_files([file for file in listed if "/" not in file])
+            small = [file for file in files if not is_weights(file)]
+            hub.snapshot_download(name, revision=folder.name, allow_patterns=small)
+            for file in filter(is_weights, files):  # in this thread, which Ctrl+C can stop
+                hub.hf_hub_download(name, file, revision=folder.name)
     except (
         Exception
     ) as error:  # the hub's client raises many kinds, and changes them by version
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        if status in (401, 403, 404):
-            raise ValueError(
-                f"The hub has no model {name!r} that you may read. Check the spelling, such as "
-                "'openai-community/gpt2'. For a gated model, run `hf auth login` first."
-            ) from None
-        raise ValueError(
-            f"{name!r} is not on this machine, and downloading it failed "
-            f"({type(error).__name__}). Go online and run `decoding-course download`, or set "
-            "HF_ENDPOINT to a mirror, or set DECODING_MODEL_FOLDER to a folder made by "
-            "`decoding-course download --to FOLDER`."
-        ) from error
+        faults = [
+            f"The copy in {f} cannot be loaded: {fault_of(f)}." for f in own_folders(name)
+        ]
+        raise ValueError(" ".join([*faults, why_not(name, error)])) from None
+    if weights and (fault := fault_of(folder)):
+        raise ValueError(f"The download in {folder} cannot be loaded: {fault}.")
+    return folder
+
+
+def why_not(name: str, error: BaseException) -> str:
+    causes = (error, error.__cause__)
+    status = next(
+        (e.response.status_code for e in causes if isinstance(e, errors.HfHubHTTPError)), 0
+    )
+    if isinstance(error, errors.HFValidationError):
+        return f"{name!r} is neither a hub name, such as 'openai-community/gpt2', nor a folder."
+    if status in (401, 403, 404):
+        return (
+            f"The hub has no model {name!r} that you may read. Check the spelling, such as "
+            "'openai-community/gpt2'. For a gated model, run `hf auth login` first."
+        )
+    cause, advice = type(error).__name__, "Go online and run `decoding-course download`"
+    if status:
+        cause = f"the hub kept answering {status}" + ", too many requests" * (status == 429)
+        advice = "Try again in a few minutes"
+    return (
+        f"{name!r} is not on this machine, and downloading it failed ({cause}). {advice}, or set "
+        "HF_ENDPOINT to a mirror, or set DECODING_MODEL_FOLDER to a folder made by "
+        "`decoding-course download --to FOLDER`."
+    )
+
+
+def is_weights(file: str) -> bool:
+    return any(fnmatch(file, pattern) for pattern in WEIGHTS)
 
 
 def wanted_files(files: list[str]) -> list[str]:
-    """The small files, and the weights in one format only."""
+    """The small files, then the weights in one format: a copy that stops early has no weights."""
     weights = next((p for p in WEIGHTS if any(fnmatch(file, p) for file in files)), WEIGHTS[0])
     other_index = "pytorch_model*" if weights == WEIGHTS[0] else "model*.index.json"
     return [
         file
-        for file in files
+        for file in sorted(files, key=is_weights)
         if any(fnmatch(file, pattern) for pattern in [*SMALL_FILES, weights])
-        and not any(fnmatch(file, pattern) for pattern in [other_index, "tf_*", "flax_*"])
+        and not any(fnmatch(file, pattern) for pattern in [other_index, "tf_*", "flax_*", ".*"])
     ]
 
 

@@ -2,6 +2,9 @@
 
 import json
 import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +21,57 @@ Name = str | os.PathLike[str]
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
+def fault_of_device(device: str) -> str:
+    """A driver may list a GPU that this build of torch cannot compute on."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # torch warns at length, and we say it in a line
+        if device.startswith("cuda") and not torch.cuda.is_available():
+            return "this build of torch and the driver do not work together"
+        try:
+            float(torch.ones(2, device=device).sum())
+        except (RuntimeError, AssertionError) as error:
+            return str(error).strip().split("\n")[0]
+    return ""
+
+
 def pick_device(device: str = "auto") -> torch.device:
     if device == "auto":
         device = os.environ.get("DECODING_DEVICE") or "auto"
-    available = [f"cuda:{i}" for i in range(torch.cuda.device_count())]
-    available += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    listed = [f"cuda:{i}" for i in range(torch.cuda.device_count())]
+    listed += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
     if device == "auto":
-        device = available[0]
-    if str(device) not in available and f"{device}:0" not in available:
+        faults = []
+        while fault := fault_of_device(listed[0]):
+            faults.append(f"{listed.pop(0)} ({fault})")
+        if faults:
+            print(f"Running on {listed[0]}, as torch cannot use {faults[0]}.")
+        return torch.device(listed[0])
+    if str(device) not in listed and f"{device}:0" not in listed:
         raise ValueError(
             f"device (or DECODING_DEVICE) must be auto or one that this machine has "
-            f"({', '.join(available)}), not {device!r}."
+            f"({', '.join(listed)}), not {device!r}."
         )
+    if fault := fault_of_device(str(device)):
+        raise ValueError(f"torch cannot use {device} ({fault}). Choose auto or cpu.")
     return torch.device(device)
 
 
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """The readers of JSON, tokenizers and weights each have their own errors."""
+    try:
+        yield
+    except Exception as error:
+        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+        raise ValueError(
+            f"The files of {name!r} could not be read ({cause}). If one is cut off or damaged, "
+            "delete it, and copy or download it again."
+        ) from error
+
+
 def require_causal(name: str, folder: Path) -> None:
-    config = folder / "config.json"
-    settings = json.loads(config.read_bytes()) if config.is_file() else {}
+    with reading(name):
+        settings = json.loads((folder / "config.json").read_bytes())
     kind = settings.get("model_type")
     # BERT and its kin are listed as causal too, because they can be retrained as decoders.
     encoder = kind in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not settings.get("is_decoder")
@@ -64,15 +100,18 @@ def load_network(name: Name, device: str = "auto", dtype: str = "float32") -> An
         lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
     )
     try:
-        network = transformers.AutoModelForCausalLM.from_pretrained(
-            folder, dtype=DTYPES[dtype], local_files_only=True, trust_remote_code=False
-        )
+        with reading(name):
+            network = transformers.AutoModelForCausalLM.from_pretrained(
+                folder, dtype=DTYPES[dtype], local_files_only=True, trust_remote_code=False
+            )
     finally:
         transformers.logging.set_tqdm_hook(previous)
     return network.to(place).eval().requires_grad_(False)
 
 
 def load_tokenizer(name: Name) -> Any:
-    return transformers.AutoTokenizer.from_pretrained(
-        locate(os.fspath(name)), local_files_only=True, trust_remote_code=False
-    )
+    folder = locate(os.fspath(name))
+    with reading(os.fspath(name)):
+        return transformers.AutoTokenizer.from_pretrained(
+            folder, local_files_only=True, trust_remote_code=False
+        )

@@ -22,7 +22,7 @@ def draw(logits: Tensor, rng: np.random.Generator) -> int:
 def gumbel_draw(logits: Tensor, rng: np.random.Generator) -> int:
     """Pick a token with probability softmax(logits), by adding noise to each logit."""
     u = rng.random(len(logits)).clip(min=1e-300)  # never 0, so that the noise is finite
-    return int((logits.numpy() - np.log(-np.log(u))).argmax())
+    return int((np.asarray(logits) - np.log(-np.log(u))).argmax())
 
 
 def sample(

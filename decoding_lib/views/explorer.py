@@ -162,7 +162,10 @@ class Explorer:
         """The live widget, and a still of it for readers who have no kernel."""
         live = {"version_major": 2, "version_minor": 0, "model_id": self.widget.model_id}
         names = ", ".join(["prompt", *self.controls, "step"])
-        still = note(f"A still picture. Run this cell to get the controls: {names}.")
+        still = note(
+            f"A still picture. To get the controls ({names}), click this cell, "
+            "choose Run ▸ Run All Above Selected Cell, and then run it."
+        )
         state = f"Explorer failed: {self.error}" if self.error else "Explorer."
         return {
             "application/vnd.jupyter.widget-view+json": live,

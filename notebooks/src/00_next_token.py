@@ -7,9 +7,9 @@
 #
 # In about 30 minutes you will turn a model's scores into probabilities, write the loop that every strategy shares, and be the decoder for GPT-2 yourself. You need some Python and to know what a probability is.
 #
-# Run each cell with **Shift+Enter**. The first one sets things up.
+# Run each cell with **Shift+Enter**. The first one sets things up. At each **Predict**, make your guess before you run the cell or open the answer.
 
-# %% [markdown] zh="2db32568"
+# %% [markdown] zh="dab429f9"
 # # 00 · 下一个词元
 #
 # **语言模型并不写文章。那么文章是从哪里来的？**
@@ -18,7 +18,7 @@
 #
 # 在大约 30 分钟里，你会把模型的分数变成概率，写出所有策略共用的循环，并亲自给 GPT-2 当一回解码器。你只需要会一点 Python，知道什么是概率。
 #
-# 按 **Shift+Enter** 运行每个单元格。第一个单元格负责准备工作。本中文版由模型翻译；代码、输出和图与英文版完全相同，因此保留英文。
+# 按 **Shift+Enter** 运行每个单元格。第一个单元格负责准备工作。遇到**先猜一猜**，请先给出你的猜测，再运行单元格或打开答案。本中文版由模型翻译；代码、输出和图与英文版完全相同，因此保留英文。
 
 # %% tags=["setup"]
 import os
@@ -96,7 +96,10 @@ for word in ["experience", "process", "speed"]:
     print(f"{word:<11} {probs[token]:.2f}   with 100 added: {shifted[token]:.2f}")
 
 # %% [markdown]
-# They do not: the factor $e^{100}$ appears above and below the line, and cancels. **Only the differences between logits matter.** The whole set of probabilities is the next-token **distribution**.
+# ??? Answer
+#     They do not: the factor $e^{100}$ appears above and below the line, and cancels. **Only the differences between logits matter.**
+#
+# The whole set of probabilities is the next-token **distribution**. From here on, use the built-in `softmax`. A real model's logits can be near −100, where a bare `exp` rounds to 0.
 #
 # ## Build it: the loop
 #
@@ -118,8 +121,11 @@ for word in ["experience", "process", "speed"]:
 # ??? Solution
 #     {{solution write}}
 
-# %% [markdown] zh="609ca8e7"
-# 不会变：因子 $e^{100}$ 同时出现在分子和分母中，正好约掉。**起作用的只是 logit 之间的差。** 这一整组概率叫作下一个词元的**分布**（distribution）。
+# %% [markdown] zh="7c9c45d3"
+# ??? 看答案
+#     不会变：因子 $e^{100}$ 同时出现在分子和分母中，正好约掉。**起作用的只是 logit 之间的差。**
+#
+# 这一整组概率叫作下一个词元的**分布**（distribution）。从现在起请使用内置的 `softmax`：真实模型的 logit 可能接近 −100，直接取 `exp` 会被舍入成 0。
 #
 # ## 动手实现：循环
 #

@@ -57,17 +57,17 @@ jobs
 # **先猜一猜：** 飞镖 0.10、0.55 和 0.95 分别命中哪个职业？
 
 # %%
-plots.dartboard(
-    jobs, [0.10, 0.55, 0.95], title="A token's chance of being hit is the width of its slice"
-)
+plots.dartboard(jobs, [0.10, 0.55, 0.95], title="Which slice does each dart hit?")
 
 # %% [markdown]
-# Engineer, Doctor and Teacher. Alien owns only the last hundredth of the line, but it can be hit.
+# ??? Answer
+#     Engineer, Doctor and Teacher. Alien owns only the last hundredth of the line, but it can be hit.
 #
 # The darts come from a **random number generator**, which works out a fixed stream of numbers from a starting value, the **seed**. The same seed throws the same darts. That is how you make a random result repeatable.
 
-# %% [markdown] zh="8ce4f1f0"
-# Engineer（工程师）、Doctor（医生）和 Teacher（教师）。Alien（外星人）只占线段最后的百分之一，但仍然可能被命中。
+# %% [markdown] zh="4791853e"
+# ??? 看答案
+#     Engineer（工程师）、Doctor（医生）和 Teacher（教师）。Alien（外星人）只占线段最后的百分之一，但仍然可能被命中。
 #
 # 飞镖来自**随机数生成器**（random number generator），它从一个初始值算出一串固定的数，这个初始值叫**种子**（seed）。相同的种子投出相同的飞镖。随机的结果就是这样重现的。
 
@@ -180,8 +180,9 @@ Explorer(model, DREAM, explore, length=slider("new tokens", 1, 80, 30), seed=See
 # 玩具模型只有一个 Alien，GPT-2 却有几万个，它们构成分布的**尾部**（tail）。下图的两个坐标轴都是对数坐标，每条网格线是前一条的十倍。
 
 # %%
-ranked = model.logits([model.encode(DREAM)])[0].softmax(-1).sort(descending=True).values
-left_over = ranked.flip(0).cumsum(0).flip(0)  # at each rank: that token and all below it
+probs = model.logits([model.encode(DREAM)])[0].softmax(-1)
+ranked = probs.sort(descending=True).values  # sort gives the values, and their ids too
+left_over = ranked.flip(0).cumsum(0).flip(0)  # running totals, from the far end
 ranks = torch.arange(1, min(20_000, len(ranked)) + 1)
 
 print(f"Probability of all the tokens past rank 1,000 together: {ranked[1000:].sum():.2f}")

@@ -5,16 +5,16 @@
 #
 # That is **greedy search**. It needs no settings and no seed, and it never touches the tail.
 #
-# In about 25 minutes you will write it, and then see its two failures: it can miss the likeliest text, and it gets stuck in loops.
+# In about 25 minutes you will write it, and then see two ways in which it fails.
 
-# %% [markdown] zh="81075c68"
+# %% [markdown] zh="295670a1"
 # # 02 · 贪心搜索
 #
 # **采样会被低概率的词元带偏。为什么不每次都取概率最大的那个？**
 #
 # 这就是**贪心搜索**（greedy search）。它不需要任何设置，不需要种子，也从不碰尾部。
 #
-# 在大约 25 分钟里，你会把它写出来，然后看到它的两种失败：它可能错过概率最大的文本，还会陷入循环。
+# 在大约 25 分钟里，你会写出它，再看到它的两种失败方式。
 
 # %% tags=["setup"]
 import os
@@ -28,7 +28,7 @@ from decoding_lib.views import Explorer, plots, slider, trees
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
 # %% [markdown]
-# ## The winner takes all
+# ## One rule
 #
 # At each step $t$, greedy search takes the token with the highest probability:
 #
@@ -38,8 +38,8 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 #
 # **Predict:** Engineer has 0.32 and Doctor has 0.30. In 100 runs, how often do we get Doctor?
 
-# %% [markdown] zh="3b1e4a1b"
-# ## 赢家通吃
+# %% [markdown] zh="2eda6afe"
+# ## 只有一条规则
 #
 # 在每一步 $t$，贪心搜索都取概率最高的词元：
 #
@@ -55,7 +55,8 @@ DREAM = "I have a dream of being a"
 dl.next_tokens(dream, DREAM)
 
 # %% [markdown]
-# Never. A lead of 0.02 wins every time, although the model gives 0.68 to "something else".
+# ??? Answer
+#     Never. A lead of 0.02 wins every time, although the model gives 0.68 to "something else".
 #
 # ## Build it: greedy search
 #
@@ -70,8 +71,9 @@ dl.next_tokens(dream, DREAM)
 # ??? Solution
 #     {{solution greedy_search}}
 
-# %% [markdown] zh="a2e68394"
-# 一次也不会。0.02 的领先每次都赢，尽管模型给“别的职业”的概率合计有 0.68。
+# %% [markdown] zh="8613c0e6"
+# ??? 看答案
+#     一次也不会。0.02 的领先每次都赢，尽管模型给“别的职业”的概率合计有 0.68。
 #
 # ## 动手实现：贪心搜索
 #
@@ -105,27 +107,27 @@ check(greedy_search)
 [result.text for result in dl.run_many(greedy_search, dream, [DREAM] * 5)]
 
 # %% [markdown]
-# ## The likeliest tokens are not the likeliest text
+# ## From tokens to texts
 #
 # This toy writes two words after "The".
-#
-# **Predict:** which two does greedy search write? Is there a likelier pair? A pair's probability is the product of its two.
 
-# %% [markdown] zh="6c4e4ec7"
-# ## 最可能的词元，不等于最可能的文本
+# %% [markdown] zh="749096b2"
+# ## 从词元到文本
 #
 # 这个玩具模型在“The”之后写两个词。
-#
-# **先猜一猜：** 贪心搜索会写哪两个？有没有概率更大的一对？一对词的概率是两者概率的乘积。
 
 # %%
 tree = dl.load_toy("nice_woman")
 tree.table
 
 # %% [markdown]
+# **Predict:** which two does greedy search write, and which pair is the likeliest? A pair's probability is the product of its two.
+#
 # To be sure of the best pair, list every pair. That is **exhaustive search**.
 
-# %% [markdown] zh="da384470"
+# %% [markdown] zh="49fcbdbb"
+# **先猜一猜：** 贪心搜索会写出哪两个词？哪一对词的概率最大？一对词的概率是两个概率的乘积。
+#
 # 要确定哪一对最好，就把每一对都列出来。这叫**穷举搜索**（exhaustive search）。
 
 # %%
@@ -135,16 +137,22 @@ every = exhaustive_search(tree, tree.encode("The"), max_new_tokens=2)  # likelie
 print(f"greedy:     The{taken.text:<12} {exp(taken.logprob):.2f}")
 print(f"exhaustive: The{tree.decode(every[0].tokens):<12} {exp(every[0].logprob):.2f}")
 trees.toy_tree(
-    tree, tree.encode("The"), every, taken.token_ids, "Greedy search finds 0.20 and misses 0.36"
+    tree,
+    tree.encode("The"),
+    every,
+    taken.token_ids,
+    "Does greedy search find the likeliest pair?",
 )
 
 # %% [markdown]
-# "nice" beats "dog" at step 1, so greedy search never sees the 0.9 that waits behind "dog". It ends with $0.5 \times 0.4 = 0.20$, where $0.4 \times 0.9 = 0.36$ was on offer.
+# ??? Answer
+#     "nice" beats "dog" at step 1, so greedy search never sees the 0.9 that waits behind "dog". It ends with $0.5 \times 0.4 = 0.20$, where $0.4 \times 0.9 = 0.36$ was on offer.
 #
 # Then why not always search exhaustively? With a vocabulary of $V$ tokens there are $V^n$ texts of length $n$. For GPT-2:
 
-# %% [markdown] zh="ca95556d"
-# 第 1 步“nice”胜过了“dog”，于是贪心搜索永远看不到藏在“dog”后面的那个 0.9。它最终得到 $0.5 \times 0.4 = 0.20$，而本来有 $0.4 \times 0.9 = 0.36$ 可选。
+# %% [markdown] zh="51b38640"
+# ??? 看答案
+#     第 1 步“nice”胜过了“dog”，于是贪心搜索永远看不到藏在“dog”后面的那个 0.9。它最终得到 $0.5 \times 0.4 = 0.20$，而本来有 $0.4 \times 0.9 = 0.36$ 可选。
 #
 # 那为什么不总是穷举呢？词表有 $V$ 个词元时，长度为 $n$ 的文本共有 $V^n$ 种。对 GPT-2 来说：
 

@@ -41,9 +41,14 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 #
 # Take last lesson's tree, with width 2. After one step the beams are "nice" (0.5) and "dog" (0.4), and "car" is pruned.
 #
-# **Predict:** which two survive the second step? Here it is by hand.
+# | After | The next word |
+# |---|---|
+# | The nice (0.5) | woman 0.4, house 0.3, guy 0.3 |
+# | The dog (0.4) | has 0.9, runs 0.05, and 0.05 |
+#
+# **Predict:** which two survive the second step?
 
-# %% [markdown] zh="0f76aead"
+# %% [markdown] zh="c30398ca"
 # ## 上半节：扩展、排序、剪枝
 #
 # 每一步做三件事：
@@ -54,7 +59,12 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 #
 # 用上一课的那棵树，束宽取 2。一步之后，两个束是“nice”（0.5）和“dog”（0.4），“car”被剪掉。
 #
-# **先猜一猜：** 第二步之后留下的是哪两个？下面是手算的过程。
+# | 前文 | 下一个词 |
+# |---|---|
+# | The nice（0.5） | woman 0.4，house 0.3，guy 0.3 |
+# | The dog（0.4） | has 0.9，runs 0.05，and 0.05 |
+#
+# **先猜一猜：** 第二步之后，留下的是哪两条？
 
 # %%
 tree = dl.load_toy("nice_woman")
@@ -68,7 +78,8 @@ expanded = {
 sorted(expanded.items(), key=lambda item: -item[1])
 
 # %% [markdown]
-# "The dog has" comes from behind and wins. It had the chance because we kept the runner-up.
+# ??? Answer
+#     "The dog has" comes from behind and wins. It had the chance because we kept the runner-up.
 #
 # Products of hundreds of probabilities are too small for a computer's numbers, so the code adds logarithms. The order is the same:
 #
@@ -78,7 +89,7 @@ sorted(expanded.items(), key=lambda item: -item[1])
 #
 # A beam is a pair, `(tokens, logprob)`: its new ids, and that sum. You get a list of `beams`, and a tensor `logprobs`, in which `logprobs[i][token]` is the log-probability of `token` after beam `i`.
 #
-# Return the best `count` extended beams, as a list of such pairs, best first. Leave out impossible tokens, whose log-probability is `-inf`.
+# Return the best `count` extended beams, as a list of such pairs, best first. Leave out impossible tokens, whose log-probability is `-inf`. (If your version turns out slow on GPT-2's 50,000 tokens, come back for hint 3.)
 #
 # ??? Hint 1
 #     Follow the cell above: one list of all the longer beams, sorted, then cut. What takes the place of its `*`?
@@ -94,8 +105,9 @@ sorted(expanded.items(), key=lambda item: -item[1])
 #
 #     This version ranks all the rows at once. `[:, None]` stands the beams' sums in a column, so that each is added to its own row. `flatten` lays the rows end to end, `topk` finds the highest, and `divmod` turns a position back into a row and a token: it divides, and gives the remainder too.
 
-# %% [markdown] zh="cd0f1a7b"
-# “The dog has”后来居上。它有这个机会，是因为我们保留了第二名。
+# %% [markdown] zh="531b2421"
+# ??? 看答案
+#     “The dog has”后来居上。它有这个机会，是因为我们保留了第二名。
 #
 # 几百个概率的乘积小到计算机无法表示，所以代码改为把对数相加。排序结果不变：
 #
@@ -105,7 +117,7 @@ sorted(expanded.items(), key=lambda item: -item[1])
 #
 # 一条束是一个二元组 `(tokens, logprob)`：它新写的 id，以及上面那个和。你会拿到列表 `beams` 和张量 `logprobs`，其中 `logprobs[i][token]` 是第 `i` 条束之后出现 `token` 的对数概率。
 #
-# 返回扩展后最好的 `count` 条束，形式是这种二元组的列表，最好的在前。不可能的词元（对数概率为 `-inf`）要略去。
+# 返回扩展后最好的 `count` 条束，形式是这种二元组的列表，最好的在前。不可能的词元（对数概率为 `-inf`）要略去。（如果你的版本在 GPT-2 的五万个词元上太慢，再回来看提示 3。）
 #
 # ??? 提示 1
 #     照着上面的单元格来：把所有加长的束放进一个列表，排序，再截断。那里的 `*` 现在该换成什么？
@@ -121,6 +133,7 @@ sorted(expanded.items(), key=lambda item: -item[1])
 #
 #     这个版本一次给所有行排名。`[:, None]` 把各束的和竖成一列，使每个和都加到自己那一行上。`flatten` 把各行首尾相接，`topk` 找出最大的几个，`divmod`（同时给出商和余数）再把位置还原成行号和词元。
 
+
 # %%
 def best_extensions(beams, logprobs, count):
     raise NotImplementedError
@@ -134,6 +147,7 @@ check(best_extensions)
 
 # %% [markdown] zh="f5ea4213"
 # 搜索就是重复你写的这一步。`log_softmax` 把 logit 变成对数概率。下面在一个更长的玩具模型上运行它。请从左往右读图：每一列有两个方框留下。
+
 
 # %%
 def simple_beam_search(model, prompt, width, length):
@@ -243,7 +257,7 @@ table(
 #
 # ### Build it: finishing
 #
-# The full search keeps two lists. You get this step's `ranked` beams, best first, and those that had `finished` before. A beam has ended if its last id is in `end_ids`. Return two new lists:
+# The full search keeps two lists. You get this step's `ranked` beams, best first, and those that had `finished` before. They are plain `(tokens, logprob)` pairs again. A beam has ended if its last id is in `end_ids`. Return two new lists:
 #
 # - **live:** the first `width` beams of `ranked` that have not ended.
 # - **finished:** the earlier ones, and any that have ended among the first `width` of `ranked`. Of these keep the `width` with the best score, best first.
@@ -257,12 +271,12 @@ table(
 # ??? Solution
 #     {{solution set_aside}}
 
-# %% [markdown] zh="84b5a33f"
+# %% [markdown] zh="933bedde"
 # $\lambda = 0$ 时，得分就是对数概率本身，简短的“Thanks !”获胜。$\lambda = 1$ 时，得分是每个词元的平均值，长文本获胜。
 #
 # ### 动手实现：收尾
 #
-# 完整的搜索维护两个列表。你会拿到这一步排好序的束 `ranked`（最好的在前），以及先前已完成的束 `finished`。一条束的最后一个 id 在 `end_ids` 中，它就结束了。请返回两个新列表：
+# 完整的搜索维护两个列表。你会拿到这一步排好序的束 `ranked`（最好的在前），以及先前已完成的束 `finished`。它们仍然是普通的 `(tokens, logprob)` 二元组。一条束的最后一个 id 在 `end_ids` 中，它就结束了。请返回两个新列表：
 #
 # - **live：** `ranked` 中尚未结束的前 `width` 条束。
 # - **finished：** 先前已完成的束，加上 `ranked` 的前 `width` 条中已经结束的束。从中保留得分最高的 `width` 条，最好的在前。
@@ -275,6 +289,7 @@ table(
 #
 # ??? 答案
 #     {{solution set_aside}}
+
 
 # %%
 def set_aside(ranked, finished, width, end_ids, length_penalty):
@@ -309,6 +324,7 @@ check(set_aside)
 #     - `"never"`：只有当它即使不再损失概率、一直写到长度上限也赢不了时，才停止。
 #
 #     {{solution strategies.beam.can_stop}}
+
 
 # %%
 def search(model, text, **settings):
@@ -544,6 +560,7 @@ check(best_path)
 #     {{solution narrowest_width}}
 #
 #     答案是 2、1 和 1。在最后一个玩具模型里，束宽 1 够用，束宽 2 却不行，所以找到一个可行的束宽，并不能证明更宽的都可行。
+
 
 # %%
 def narrowest_width(model, prompt, length):

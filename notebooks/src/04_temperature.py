@@ -59,7 +59,8 @@ table(
 )
 
 # %% [markdown]
-# There is not. Dividing by a positive number keeps the order, so **temperature never changes a rank**. It only changes how much the leaders lead by.
+# ??? Answer
+#     There is not. Dividing by a positive number keeps the order, so **temperature never changes a rank**. It only changes how much the leaders lead by.
 #
 # - As $T$ falls to 0, the best token takes everything: greedy search.
 # - At $T = 1$ nothing changes: plain random sampling. It is *not* "no randomness".
@@ -67,7 +68,7 @@ table(
 #
 # ## Build it: the filter
 #
-# A **filter** takes a tensor of logits and returns new *logits*. `sample` from lesson 01 applies it before each draw, and softmax comes later. Leave the tensor that you were given unchanged.
+# A **filter** takes a tensor of logits and returns new *logits*. `sample` from lesson 01 applies it before each draw, and softmax comes later. Leave the tensor that you were given unchanged: `logits.clone()` makes a copy. Minus infinity is `-torch.inf`.
 #
 # Make it work for `t = 0` too, where it should act as greedy search does: the best token gets all the probability.
 #
@@ -80,8 +81,9 @@ table(
 # ??? Solution
 #     {{solution temperature}}
 
-# %% [markdown] zh="973b74fc"
-# 没有。除以正数不改变顺序，所以**温度从不改变排名**。它改变的只是领先者领先多少。
+# %% [markdown] zh="acbd247d"
+# ??? 看答案
+#     没有。除以正数不改变顺序，所以**温度从不改变排名**。它改变的只是领先者领先多少。
 #
 # - $T$ 趋于 0 时，最好的词元独占一切：这是贪心搜索。
 # - $T = 1$ 时什么都不变：这是普通的随机采样，*并不是*“没有随机性”。
@@ -89,7 +91,7 @@ table(
 #
 # ## 动手实现：过滤器
 #
-# **过滤器**（filter）接收一个 logit 张量，返回新的 *logit*。第 01 课的 `sample` 会在每次抽取之前应用它，softmax 是之后的事。不要改动传给你的张量。
+# **过滤器**（filter）接收一个 logit 张量，返回新的 *logit*。第 01 课的 `sample` 会在每次抽取之前应用它，softmax 是之后的事。不要改动传给你的张量：`logits.clone()` 可以得到一个副本。负无穷写作 `-torch.inf`。
 #
 # `t = 0` 时它也要能用，效果应当和贪心搜索一样：全部概率都归最好的词元。
 #

@@ -59,13 +59,16 @@ print(f"{jobs}\nkept mass: {mass:.2f}")
 {job: round(prob / mass, 3) for job, prob in kept.items()}
 
 # %% [markdown]
-# No: they keep their proportions, and the draw is still by weight.
+# ??? Answer
+#     No: they keep their proportions, and the draw is still by weight.
 #
 # ## Build it: the filter
 #
 # On logits this is even simpler. Set the losers to `-torch.inf`: since $e^{-\infty} = 0$, softmax does the renormalising. This is called **masking**.
 #
 # Return new logits in which the best `k` stay as they are, each in its own place, and the others are masked. If `k` is 0, or more than there are tokens, all of them stay. Tokens that tie for place `k` may all stay.
+#
+# Some torch that may help: `logits.argsort(descending=True)` lists the ids, best first. `row = logits.clone()` makes a copy, and `row[ids] = 0` sets several entries at once.
 #
 # ??? Hint 1
 #     One number decides every token's fate. Which, and how would you find it in a sorted list?
@@ -76,14 +79,17 @@ print(f"{jobs}\nkept mass: {mass:.2f}")
 # ??? Solution
 #     {{solution top_k}}
 
-# %% [markdown] zh="c6033970"
-# 不是：它们保持原来的比例，抽取仍然按权重进行。
+# %% [markdown] zh="0d2c65c4"
+# ??? 看答案
+#     不是：它们保持原来的比例，抽取仍然按权重进行。
 #
 # ## 动手实现：过滤器
 #
 # 在 logit 上做这件事更简单。把落选者设为 `-torch.inf` 即可：因为 $e^{-\infty} = 0$，softmax 会替我们重新归一化。这叫**掩码**（masking）。
 #
 # 返回新的 logit：最好的 `k` 个保持不变，各在原位，其余的都掩掉。如果 `k` 是 0，或者超过了词元的总数，就全部保留。并列第 `k` 名的词元可以都保留。
+#
+# 几个可能用得上的 torch 写法：`logits.argsort(descending=True)` 按从好到差的顺序列出 id。`row = logits.clone()` 得到一个副本，`row[ids] = 0` 一次设置多个元素。
 #
 # ??? 提示 1
 #     有一个数决定了所有词元的去留。是哪个数？在排好序的列表里怎样找到它？

@@ -38,16 +38,16 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 #
 # $$k = \text{the smallest number with } \; q_1 + \dots + q_k \ge p$$
 #
-# **Predict:** for $p = 0.92$, how many tokens stay after "The car"?
+# **Predict:** after "The car", a toy gives drives 0.55, is 0.27, turns 0.13, stops 0.03, down 0.01 and a 0.01. For $p = 0.92$, how many tokens stay?
 
-# %% [markdown] zh="3a944c88"
+# %% [markdown] zh="cb89767c"
 # ## 达到 p 的最小集合
 #
 # 把词元按概率从大到小排序，依次取出，直到总和达到 $p$。这个集合叫**核**（nucleus）。记最大的概率为 $q_1$，其次为 $q_2$，依此类推：
 #
 # $$k = \text{满足 } \; q_1 + \dots + q_k \ge p \; \text{ 的最小个数}$$
 #
-# **先猜一猜：** $p = 0.92$ 时，“The car”之后会留下几个词元？
+# **先猜一猜：** 在“The car”之后，一个玩具模型给出 drives 0.55、is 0.27、turns 0.13、stops 0.03、down 0.01 和 a 0.01。$p = 0.92$ 时，留下几个词元？
 
 # %%
 toy = dl.load_toy("car")
@@ -59,7 +59,8 @@ table(
 )
 
 # %% [markdown]
-# Three. Two tokens give 0.82, which falls short, so "turns" is needed, although it takes the total past $p$. **The token that crosses $p$ stays.** Otherwise a favourite with 0.99 would be removed, and nothing would be left.
+# ??? Answer
+#     Three. Two tokens give 0.82, which falls short, so "turns" is needed, although it takes the total past $p$. **The token that crosses $p$ stays.** Otherwise a favourite with 0.99 would be removed, and nothing would be left.
 #
 # ## Build it: the filter
 #
@@ -76,8 +77,9 @@ table(
 #
 #     `[:-1]` leaves out the last total, which is always enough.
 
-# %% [markdown] zh="9ad006bf"
-# 三个。两个词元只有 0.82，还不够，所以需要“turns”，尽管它使总和超过了 $p$。**跨过 $p$ 的那个词元要留下。** 否则，一个概率为 0.99 的第一名也会被移除，那就什么都不剩了。
+# %% [markdown] zh="aecb9479"
+# ??? 看答案
+#     三个。两个词元只有 0.82，还不够，所以需要“turns”，尽管它使总和超过了 $p$。**跨过 $p$ 的那个词元要留下。** 否则，一个概率为 0.99 的第一名也会被移除，那就什么都不剩了。
 #
 # ## 动手实现：过滤器
 #

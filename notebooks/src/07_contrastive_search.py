@@ -51,7 +51,7 @@ print(dl.next_tokens(toy, "cats chase"))
 plots.arrows(
     toy.word_vectors,
     ["cats", "chase"],
-    title="“kittens” points almost the same way as “cats”, and “mice” does not",
+    title="Which words point the same way as those in the text?",
 )
 
 # %% [markdown]
@@ -86,11 +86,12 @@ for word, prob in dl.next_tokens(toy, "cats chase", n=3).items():
 table(["candidate", "confidence", "penalty", "score"], rows)
 
 # %% [markdown]
-# "mice" wins from third place. An n-gram ban would have stopped only "cats". The vectors also catch "kittens", which says the same thing in another word.
+# ??? Answer
+#     "mice" wins from third place. An n-gram ban would have stopped only "cats". The vectors also catch "kittens", which says the same thing in another word.
 #
 # ## Build it: the score
 #
-# `probs` holds the candidates' probabilities, and `candidates` has a row for each one's vector. `earlier` has a row for each token of the text. Return each candidate's score.
+# `probs` holds the candidates' probabilities, and `candidates` has a row for each one's vector. `earlier` has a row for each token of the text. All three are tensors. Return each candidate's score.
 #
 # A real model's vectors are *not* of length 1, so divide each dot product by both lengths. `v.norm()` is a vector's length.
 #
@@ -105,12 +106,13 @@ table(["candidate", "confidence", "penalty", "score"], rows)
 #
 #     This version takes all the candidates at once. `.T` swaps rows and columns, so that `@` pairs each candidate with each earlier token. `[:, None]` stands a row of numbers in a column, and `amax(-1)` takes each row's largest.
 
-# %% [markdown] zh="ba36aa74"
-# 排第三的“mice”赢了。n 元组禁令只拦得住“cats”，向量却连“kittens”也抓住了：它不过是换了个词说同一件事。
+# %% [markdown] zh="e9adad2f"
+# ??? 看答案
+#     排第三的“mice”赢了。n 元组禁令只拦得住“cats”，向量却连“kittens”也抓住了：它不过是换了个词说同一件事。
 #
 # ## 动手实现：得分
 #
-# `probs` 是各候选的概率，`candidates` 的每一行是一个候选的向量。`earlier` 的每一行是文本中一个词元的向量。请返回每个候选的得分。
+# `probs` 是各候选的概率，`candidates` 的每一行是一个候选的向量。`earlier` 的每一行是文本中一个词元的向量。三者都是张量。请返回每个候选的得分。
 #
 # 真实模型的向量长度*不是* 1，所以每个点积都要除以两个向量的长度。`v.norm()` 是向量的长度。
 #

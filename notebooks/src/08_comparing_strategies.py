@@ -54,7 +54,8 @@ print(pairs)
 print(f"{len(set(pairs))} distinct among {len(pairs)}")
 
 # %% [markdown]
-# Two of the five pairs are repeats, so rep-2 is 40. Likewise rep-3 is 25 and rep-4 is 0, so the diversity is $0.6 \times 0.75 \times 1 = 0.45$.
+# ??? Answer
+#     Two of the five pairs are repeats, so rep-2 is 40. Likewise rep-3 is 25 and rep-4 is 0, so the diversity is $0.6 \times 0.75 \times 1 = 0.45$.
 #
 # ## Measuring nonsense
 #
@@ -66,8 +67,9 @@ print(f"{len(set(pairs))} distinct among {len(pairs)}")
 #
 # Our third number, **coherence**, asks if the text has anything to do with its prompt. It is how much higher the text's log-probability is with the prompt than without it, per token. (Papers define coherence in several ways, mostly with a second model.)
 
-# %% [markdown] zh="322c6862"
-# 五个词对中有两个是重复的，所以 rep-2 是 40。同理，rep-3 是 25，rep-4 是 0，因此多样性为 $0.6 \times 0.75 \times 1 = 0.45$。
+# %% [markdown] zh="c50b12c0"
+# ??? 看答案
+#     五个词对中有两个是重复的，所以 rep-2 是 40。同理，rep-3 是 25，rep-4 是 0，因此多样性为 $0.6 \times 0.75 \times 1 = 0.45$。
 #
 # ## 度量胡言乱语
 #

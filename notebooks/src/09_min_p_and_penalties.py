@@ -63,7 +63,8 @@ for text, row in toy.table.items():
     )
 
 # %% [markdown]
-# It depends on the company. 0.06 is a serious candidate beside 0.17, and an also-ran beside 0.55.
+# ??? Answer
+#     It depends on the company. 0.06 is a serious candidate beside 0.17, and an also-ran beside 0.55.
 #
 # ### Build it: min-p
 #
@@ -78,8 +79,9 @@ for text, row in toy.table.items():
 # ??? Solution
 #     {{solution min_p}}
 
-# %% [markdown] zh="78dfdcfc"
-# 这要看和谁比。在 0.17 旁边，0.06 是个有力的候选；在 0.55 旁边，它只是陪跑。
+# %% [markdown] zh="d2acfc14"
+# ??? 看答案
+#     这要看和谁比。在 0.17 旁边，0.06 是个有力的候选；在 0.55 旁边，它只是陪跑。
 #
 # ### 动手实现：min-p
 #
@@ -164,14 +166,16 @@ for penalty in [presence_penalty, frequency_penalty]:
     print(f"{penalty.__name__:<18} It is{result.text}")
 
 # %% [markdown]
-# Presence takes 0.2 once, which is not enough. Frequency keeps adding up, and passes 0.51 with the third "very".
+# ??? Answer
+#     Presence takes 0.2 once, which is not enough. Frequency keeps adding up, and passes 0.51 with the third "very".
 #
 # ## On SmolLM2
 #
 # Min-p earns its place at high temperatures. Heat moves mass into the tail, and top-p has to keep that mass. Min-p asks only how each token compares with the best.
 
-# %% [markdown] zh="329c23a7"
-# 存在惩罚只扣一次 0.2，不够。频率惩罚不断累加，到第三个“very”时就超过了 0.51。
+# %% [markdown] zh="15a7adf2"
+# ??? 看答案
+#     存在惩罚只扣一次 0.2，不够。频率惩罚不断累加，到第三个“very”时就超过了 0.51。
 #
 # ## 在 SmolLM2 上
 #

@@ -69,8 +69,8 @@ table(["", *jobs], [["target p", *p.tolist()], ["draft q", *q.tolist()]])
 # **先猜一猜：** 草稿有 10% 的时候猜 Alien。最终写出 Alien 的概率是多少？
 
 # %%
-accepted = q * (p / q).clamp(max=1)  # guessed, and then accepted
-shortfall = (p - q).clamp(min=0)
+accepted = q * (p / q).clamp(max=1)  # clamp caps each number at 1
+shortfall = (p - q).clamp(min=0)  # and here raises the negative ones to 0
 corrected = (1 - accepted.sum()) * shortfall / shortfall.sum()  # after any rejection
 
 plots.bars(
@@ -81,12 +81,13 @@ plots.bars(
         "together": accepted + corrected,
         "target": p,
     },
-    title="Accepted guesses and corrections add up to exactly the target's distribution",
+    title="How often is each job written, and by which half of the rule?",
     y="probability of being written",
 )
 
 # %% [markdown]
-# 1% of the time, just as the target wants: it is guessed 10% of the time, and accepted one time in ten. Doctor is guessed too rarely, so it is always accepted, and corrections supply the rest.
+# ??? Answer
+#     1% of the time, just as the target wants: it is guessed 10% of the time, and accepted one time in ten. Doctor is guessed too rarely, so it is always accepted, and corrections supply the rest.
 #
 # ## Build it: the rule
 #
@@ -101,8 +102,9 @@ plots.bars(
 # ??? Solution
 #     {{solution accept_or_correct}}
 
-# %% [markdown] zh="25b8010d"
-# 1%，正是目标模型想要的：它有 10% 的时候被猜到，每十次被接受一次。Doctor 被猜得太少，所以总是被接受，不足的部分由纠正来补。
+# %% [markdown] zh="cfde31b4"
+# ??? 看答案
+#     1%，正是目标模型想要的：它有 10% 的时候被猜到，每十次被接受一次。Doctor 被猜得太少，所以总是被接受，不足的部分由纠正来补。
 #
 # ## 动手实现：这条规则
 #

@@ -119,19 +119,21 @@ plots.bars(
         "the model's own odds between the two": [0.06 / 0.36, 0.3 / 0.36],
         "written under the mask": [texts.count(city) / 1000 for city in cities],
     },
-    title="The mask guarantees a valid answer, but turns the odds upside down",
+    title="Does the mask keep the model's odds?",
     y="share",
 )
 
 # %% [markdown]
-# Every text is valid, but "New Delhi" wins about two times in three. The model said "New" because it meant York, and was then forced into Delhi. A mask looks only one token ahead, so it **distorts** the distribution: masked sampling is not the same as sampling until you get a valid text.
+# ??? Answer
+#     Every text is valid, but "New Delhi" wins about two times in three. The model said "New" because it meant York, and was then forced into Delhi. A mask looks only one token ahead, so it **distorts** the distribution: masked sampling is not the same as sampling until you get a valid text.
 #
 # ## A model that follows instructions
 #
 # So far we have used **base models**, which continue any text. An **instruct model** is a base model with further training on conversations, so that it answers and then stops. It expects those conversations' exact layout, its **chat template**. (This one is a 270 MB download.)
 
-# %% [markdown] zh="c61e15f4"
-# 每段文本都合法，但“New Delhi”大约三次里赢两次。模型说“New”，想的是 York，随后却被迫写成了 Delhi。掩码只向前看一个词元，所以它会**扭曲**（distort）分布：带掩码的采样，不等于反复采样直到得到合法的文本。
+# %% [markdown] zh="9639c0d3"
+# ??? 看答案
+#     每段文本都合法，但“New Delhi”大约三次里赢两次。模型说“New”，想的是 York，随后却被迫写成了 Delhi。掩码只向前看一个词元，所以它会**扭曲**（distort）分布：带掩码的采样，不等于反复采样直到得到合法的文本。
 #
 # ## 会听指令的模型
 #

@@ -176,21 +176,23 @@ plots.lines(
         name: [sum(choose(samples[:n]).text == "56" for samples in trials) / 1000 for n in ns]
         for name, choose in choosers.items()
     },
-    title="When the model's favourite is wrong, only the checker gets far",
+    title="Which way of choosing gains from more samples?",
     x="samples, n",
     y="share of trials right",
     log="x",
 )
 
 # %% [markdown]
-# The checker climbs to nearly 1. Likelihood gets *worse*: with more samples it is surer to find the model's favourite, and the favourite is wrong. A vote hardly moves, and with many more samples would also settle on the favourite. Votes help when the wrong answers scatter, and the right one is the commonest.
+# ??? Answer
+#     The checker climbs to nearly 1. Likelihood gets *worse*: with more samples it is surer to find the model's favourite, and the favourite is wrong. A vote hardly moves, and with many more samples would also settle on the favourite. Votes help when the wrong answers scatter, and the right one is the commonest.
 #
 # ## On SmolLM2
 #
 # The task is to write a sentence with three given words. It is hard for a small model, and easy to check. The prompt gives two examples.
 
-# %% [markdown] zh="72826c3e"
-# 检查器一路升到接近 1。似然反而*更差*：样本越多，它就越有把握找到模型最看好的答案，而那个答案是错的。投票几乎没有变化，样本再多得多的话，它也会落到模型最看好的答案上。只有错误答案很分散、正确答案最常见时，投票才有帮助。
+# %% [markdown] zh="da20496e"
+# ??? 看答案
+#     检查器一路升到接近 1。似然反而*更差*：样本越多，它就越有把握找到模型最看好的答案，而那个答案是错的。投票几乎没有变化，样本再多得多的话，它也会落到模型最看好的答案上。只有错误答案很分散、正确答案最常见时，投票才有帮助。
 #
 # ## 在 SmolLM2 上
 #
