@@ -88,7 +88,7 @@ def overlap(first, second):
 
 
 def perplexity_of(probs):
-    return math.prod(probs) ** (-1 / len(probs))
+    return math.prod(p ** (-1 / len(probs)) for p in probs)
 
 
 def win_rate(ours, theirs):
@@ -111,7 +111,8 @@ def chance_of_acceptance(p, q):
 
 
 def speed_up(rate, length, cost):
-    return (1 - rate ** (length + 1)) / (1 - rate) / (1 + length * cost)
+    tokens = length + 1 if rate == 1 else (1 - rate ** (length + 1)) / (1 - rate)
+    return tokens / (1 + length * cost)
 
 
 def apply_mask(logits, allowed):

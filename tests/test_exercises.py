@@ -8,6 +8,7 @@ import pytest
 
 from decoding_lib.exercises import check
 from decoding_lib.exercises.exercise import Exercise, all_exercises
+from decoding_lib.exercises.source import edited, plain_source
 from tests import other_answers
 from tests.helpers import ROOT
 
@@ -37,7 +38,7 @@ def test_each_known_mistake_gets_its_own_hint(name):
     assert exercise.mistakes and exercise.hint
     for hint, source in exercise.mistakes.items():
         verdict = check(exercise.define(source))
-        assert (verdict.status, verdict.hint) == ("wrong", hint), source
+        assert not verdict.passed and verdict.hint == hint, source
 
 
 @pytest.mark.parametrize("lesson", sorted(SOURCES))
@@ -62,14 +63,14 @@ def test_a_crash_names_the_learners_line():
     verdict = check(nucleus)
     assert verdict.status == "crashed" and "IndexError" in verdict.message
     assert verdict.details["At"].endswith("return probs[99]")
-    assert verdict.details["It printed"] == "looking\n"
+    assert verdict.details["It printed"] == "looking"
 
 
 def test_a_wrong_answer_shows_the_smallest_failing_input():
     verdict = check(named("nucleus", lambda probs, p: [0]))
     assert verdict.details == {
         "Input": "probs = [0.25, 0.75]\np = 0.75",
-        "Expected": "[1]",
+        "One right answer": "[1]",
         "Yours": "[0]",
     }
 
@@ -127,7 +128,7 @@ def test_changing_the_input_or_ignoring_the_seed_is_wrong():
     def draw_many(probs, n, seed):
         return np.random.default_rng().choice(len(probs), n, p=probs)
 
-    assert "changed its input" in check(apply_mask).message
+    assert ".clone()" in check(apply_mask).hint
     assert "seed" in check(draw_many).hint
 
 
@@ -145,3 +146,101 @@ def test_an_endless_loop_is_stopped(loop, monkeypatch):
 def test_a_verdict_does_not_depend_on_the_machines_speed(name, monkeypatch):
     monkeypatch.setattr("decoding_lib.exercises.attempt.SECONDS", 0)
     assert check(getattr(other_answers, name)).passed
+
+
+def verdict_on(source):
+    name = re.findall(r"^def (\w+)", source, re.M)[-1]
+    return check(EXERCISES[name].define(source))
+
+
+def solution_with(name, *edit):
+    return edited(plain_source(EXERCISES[name].solution), list(edit))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        solution_with("draw_many", "default_rng(seed)", "default_rng(0)"),
+        "def draw_many(probs, n, seed): "
+        "return np.searchsorted(np.cumsum(probs), (np.arange(n) + 0.5) / n)",
+        solution_with("best_pair", "range(model.vocab_size)", "first.topk(2).indices.tolist()"),
+        solution_with("best_pair", "range(model.vocab_size)", "first.topk(3).indices.tolist()"),
+        solution_with("temperature", "logits / t", "logits / max(t, 0.05)"),
+        "def temperature(logits, t): return logits / max(t, 0.01)",
+        "def temperature(logits, t): return (logits / max(t, 1e-9)).exp().log()",
+        solution_with("top_k", "logits < cut", "logits == logits.min()"),
+        solution_with(
+            "nucleus",
+            "sorted(range(len(probs)), key=lambda i: -probs[i])",
+            "map(probs.index, sorted(probs)[::-1])",
+        ),
+        "def top_p(x, p):\n q, i = x.softmax(0).sort(descending=True)\n"
+        " return x.index_fill(0, i[int((q.cumsum(0) <= p).sum()) + 1 :], -torch.inf)",
+        "def count_both_orders(logits, k, p): return k - 1, k",
+        solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_k(logits, k)"),
+        solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_p(logits, p)"),
+        solution_with("penalise", "> 0", "> 1"),
+        "def apply_mask(logits, allowed): "
+        "return (x := logits * allowed).masked_fill(x == 0, -torch.inf)",
+        solution_with(
+            "has_words",
+            're.findall(r"[a-z]+", text.lower())',
+            '[w.strip(".,") for w in text.lower().split()]',
+        ),
+        solution_with("set_aside", "len(beam[0])", "max(1, len(beam[0]) - 1)"),
+        solution_with("best_extensions", "total > -torch.inf", "0 > total > -torch.inf"),
+        "def perplexity_of(probs): return np.prod(probs) ** (-1 / len(probs))",
+    ],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_plausible_wrong_answers_are_refused(source):
+    assert verdict_on(source).status == "wrong"
+
+
+SOFTMAX = re.compile(r"\.(log_)?softmax\(-1\)")
+
+
+@pytest.mark.parametrize("slip", ["", ".exp()"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        name
+        for name, each in EXERCISES.items()
+        if SOFTMAX.search(source := plain_source(each.solution)) and "logits" in source
+    ],
+)
+def test_a_missing_softmax_is_recognised(name, slip):
+    verdict = verdict_on(SOFTMAX.sub(slip, plain_source(EXERCISES[name].solution)))
+    assert not verdict.passed and "softmax" in verdict.hint, verdict
+
+
+def test_none_may_be_an_answer():
+    assert "returns nothing" in verdict_on("def first_repeat(tokens, n): tokens[:n]").hint
+    assert "remember" in verdict_on(solution_with("first_repeat", "seen.add(run)", "pass")).hint
+
+
+def test_a_right_answer_through_the_library_passes_on_the_slowest_machine(monkeypatch):
+    monkeypatch.setattr("decoding_lib.exercises.attempt.SECONDS", 0)
+    assert verdict_on("""
+import decoding_lib as dl
+def best_pair(model, prompt):
+    pairs = [[a, b] for a in range(model.vocab_size) for b in range(model.vocab_size)]
+    return max(pairs, key=lambda pair: dl.replay(model, prompt, pair).logprob)""").passed
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory cap needs Linux")
+def test_a_list_that_never_ends_is_stopped(monkeypatch):
+    monkeypatch.setattr("decoding_lib.exercises.attempt.BYTES", 2**27)
+    source = "from itertools import cycle\ndef nucleus(probs, p): return list(cycle([1]))"
+    assert "never ends" in verdict_on(source).message
+
+
+def test_a_verdict_is_short_and_uses_a_toys_words():
+    verdict = verdict_on(
+        "def best_pair(model, prompt):\n for i in range(75): print(i)\n return [0, 0]"
+    )
+    assert verdict.details["It printed"] == "0\n1\n2\n3\n... and 71 more lines"
+    assert (
+        verdict.details["Expected"].endswith("(dog has)")
+        and "(The)" in verdict.details["Input"]
+    )

@@ -12,6 +12,10 @@ import torch
 from torch import Tensor
 
 
+class Items(list[Any]):
+    kind: type = list  # what the learner made it as, for showing it to them
+
+
 def plain(value: Any) -> Any:
     """Tensors, arrays, tuples and generators become lists, so that any of them is accepted.
 
@@ -20,7 +24,9 @@ def plain(value: Any) -> Any:
     if isinstance(value, Tensor | np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, list | tuple | set | frozenset | range) or hasattr(value, "__next__"):
-        return [plain(item) for item in islice(value, 100_000)]  # it may never end
+        items = Items(map(plain, islice(value, 100_000)))  # it may never end
+        items.kind = type(value)
+        return items
     if (
         value is None
         or isinstance(value, str)
@@ -36,7 +42,7 @@ def close(actual: Any, expected: Any) -> bool:
         same_length = isinstance(actual, list) and len(actual) == len(expected)
         return same_length and all(map(close, actual, expected))
     if isinstance(expected, Real) and isinstance(actual, Real):
-        return isclose(actual, expected, rel_tol=1e-4, abs_tol=1e-5)
+        return isclose(actual, expected, rel_tol=1e-4, abs_tol=1e-6)
     return type(actual) is type(expected) and actual == expected
 
 
@@ -50,7 +56,7 @@ def same_odds(actual: Any, expected: Any) -> bool:
     if not is_row(actual, expected):
         return False
     ours, theirs = torch.tensor([expected, actual], dtype=torch.float64).softmax(-1)
-    return theirs.allclose(ours, rtol=2e-3, atol=1e-7, equal_nan=True)
+    return theirs.allclose(ours, rtol=2e-3, atol=1e-7)
 
 
 def same_logits(actual: Any, expected: Any) -> bool:
@@ -92,7 +98,9 @@ def as_token(value: Any, vocab_size: int) -> int:
 
 
 def as_numbers(value: Any, like: Tensor, *_: Any) -> Tensor:
-    row = torch.as_tensor([] if value is None else value, dtype=torch.float32)
+    if value is None:
+        raise ValueError("It gave None. Does every path through it end with `return`?")
+    row = torch.as_tensor(value, dtype=torch.float32)
     if row.shape != like.shape or not row.max() < inf:
         raise ValueError(f"It must give {len(like):,} numbers, and no NaN or +inf.")
     return row

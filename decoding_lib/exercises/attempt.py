@@ -5,8 +5,10 @@ import io
 import sys
 import time
 import traceback
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
+from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ from decoding_lib.exercises.source import Function
 # One call is stopped only when it is past both. The count is the same on any machine, however
 # busy; the time spares a right answer that takes many cheap steps.
 INSTRUCTIONS, SECONDS = 200_000, 1.0
+BYTES = 2**30
 CHECKING = ContextVar("checking", default=False)
 
 
@@ -62,13 +65,32 @@ class TooSlow(BaseException):  # not an Exception, so that `except Exception` le
             sys.settrace(watch)
 
 
+@contextmanager
+def memory_cap() -> Iterator[None]:
+    """No trace function sees inside a call such as list(cycle(...)). Only Linux has this cap."""
+    if sys.platform != "linux":
+        yield
+        return
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_DATA)
+    cap = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize() + BYTES
+    resource.setrlimit(
+        resource.RLIMIT_DATA, (cap if limits[0] < 0 else min(cap, limits[0]), limits[1])
+    )
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, limits)
+
+
 def attempt(function: Function, exercise: Exercise, case: Case) -> Attempt:
     """Call the function on a copy of the arguments, for as long as the stopwatch allows."""
     given = copy.deepcopy(case)
     before, watch = repr(given), Stopwatch(function)
     value, error, printed = None, None, io.StringIO()
     tracer, checking = sys.gettrace(), CHECKING.set(True)
-    with redirect_stdout(printed):
+    with redirect_stdout(printed), memory_cap():
         try:
             value = plain(exercise.observe(watch.call, *given))
         except KeyboardInterrupt:

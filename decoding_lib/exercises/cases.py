@@ -28,6 +28,10 @@ def random_logits(rng: Rng, size: int = 0, ties: bool = True) -> Tensor:
     return torch.tensor(row + pick(rng, -110, -20, 0, 15), dtype=torch.float32)
 
 
+def random_probs(rng: Rng, size: int = 0, ties: bool = True) -> Tensor:
+    return random_logits(rng, size, ties).softmax(-1)
+
+
 def random_tokens(rng: Rng, vocab_size: int, longest: int, shortest: int = 1) -> Tokens:
     return rng.integers(vocab_size, size=rng.integers(shortest, longest + 1)).tolist()
 
@@ -42,16 +46,19 @@ def shifted(toy: TableModel) -> TableModel:
 class RandomModel(TableModel):
     """Like a network, it gives logits and vectors that depend on every token of the text."""
 
-    def __init__(self, rng: Rng, size: int = 6) -> None:
+    def __init__(self, rng: Rng, size: int = 6, can_end: bool = True) -> None:
         words = [f"w{i}" for i in range(size)]
-        super().__init__(
-            {"": dict.fromkeys(words, 1 / size)}, None, words[-pick(rng, 1, 2) :], "random"
+        ends = words[-pick(rng, 1, 2) :]
+        super().__init__({"": dict.fromkeys(words, 1 / size)}, None, ends, "random")
+        self.seed, self.end_ids = (
+            int(rng.integers(2**31)),
+            self.end_ids if can_end else frozenset(),
         )
-        self.seed = int(rng.integers(2**31))
 
     def _row(self, tokens: tuple[int, ...]) -> Tensor:
         rng = np.random.default_rng([self.seed, len(tokens), *tokens])
-        return torch.tensor(rng.normal(rng.uniform(-110, 15), 1.5, self.vocab_size)).float()
+        row = rng.normal(rng.uniform(-110, 15), pick(rng, 0.2, 1.5, 3), self.vocab_size)
+        return torch.tensor(row).float()
 
     def vectors(self, sequences: Any) -> Tensor:
         self.check_sequences(sequences)
@@ -59,6 +66,11 @@ class RandomModel(TableModel):
             np.random.default_rng([len(tokens), *tokens, self.seed]) for tokens in sequences
         )
         return torch.tensor(np.array([rng.normal(0.5, 2, 5) for rng in rngs])).float()
+
+
+def random_start(rng: Rng, size: int, can_end: bool = True) -> tuple[RandomModel, Tokens]:
+    """A model and a prompt for it."""
+    return RandomModel(rng, size, can_end), random_tokens(rng, size, 5)
 
 
 def share_of_each(function: Function, size: int, *case: Any) -> list[float]:

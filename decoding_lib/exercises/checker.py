@@ -2,21 +2,18 @@
 
 import ast
 import inspect
-import reprlib
 import textwrap
 from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any
 
-import numpy as np
-
-from decoding_lib.exercises.answers import plain
 from decoding_lib.exercises.attempt import Attempt, TooSlow, attempt, learners_line
+from decoding_lib.exercises.diagnosis import hint_for
 from decoding_lib.exercises.exercise import Case, Exercise, all_exercises
+from decoding_lib.exercises.showing import show, show_case, show_printed
 from decoding_lib.exercises.source import Function
 from decoding_lib.markup.blocks import block, grid, note
 from decoding_lib.markup.palette import FAINT, FINISHED, PENALTY
-from decoding_lib.models import TableModel
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,51 +74,48 @@ def judge(function: Function, exercise: Exercise) -> Verdict:
                 "not attempted", "Replace the `raise` with your code, then run the cell."
             )
         if tried.error is not None:
-            return crashed(function, tried.error, details_of(exercise, case, tried))
+            return crashed(function, exercise, case, attempts)
     for case, tried in zip(exercise.cases, attempts):
+        if tried.changed_input:
+            hint = "The caller still needs it. Copy it, with .clone() or list(), first."
+            return Verdict(
+                "wrong", "It changed its input.", details_of(exercise, case, tried), hint
+            )
         if not exercise.is_right(tried.value, case):
             expected = "One right answer" if exercise.accepts else "Expected"
-            values = {expected: show(exercise.expected(case)), "Yours": show(tried.value)}
+            values = {
+                expected: show(exercise.expected(case), case),
+                "Yours": show(tried.value, case),
+            }
             message = f"This is the first case that fails. {exercise.observed}".strip()
             details = details_of(exercise, case, tried) | values
-            return Verdict("wrong", message, details, likely_mistake(exercise, attempts))
-        if tried.changed_input:
-            hint = "The caller still needs what it passed in. Work on a copy."
-            details = details_of(exercise, case, tried)
-            return Verdict(
-                "wrong", "The value is right, but it changed its input.", details, hint
-            )
+            return Verdict("wrong", message, details, hint_for(function, exercise, attempts))
     for case, tried in zip(exercise.small_cases, attempts):
-        if (again := attempt(function, exercise, case)).value != tried.value:
-            values = {"First": show(tried.value), "Then": show(again.value)}
+        if repr((again := attempt(function, exercise, case)).value) != repr(tried.value):
+            values = {"First": show(tried.value, case), "Then": show(again.value, case)}
             hint = "The same input must give the same answer. Does it ignore the seed or `rng`?"
             details = details_of(exercise, case, tried) | values
             return Verdict("wrong", "It gave two different answers.", details, hint)
     return Verdict("passed", f"All {len(attempts)} cases are right.")
 
 
-def crashed(function: Function, error: BaseException, details: dict[str, str]) -> Verdict:
-    what = f"{type(error).__name__}: {str(error)[:300]}"
-    if isinstance(error, TooSlow):
-        what = "It ran for a long time, and was stopped. Is there a loop that never ends?"
+def crashed(
+    function: Function, exercise: Exercise, case: Case, attempts: list[Attempt]
+) -> Verdict:
+    error: Any = attempts[-1].error
     line = learners_line(function, error)
-    return Verdict("crashed", what, ({"At": line} if line else {}) | details)
+    details = ({"At": line} if line else {}) | details_of(exercise, case, attempts[-1])
+    if isinstance(error, TooSlow | MemoryError):
+        return Verdict(
+            "crashed", "It had to be stopped. Is there a loop that never ends?", details
+        )
+    what = f"{type(error).__name__}: {str(error)[:300]}"
+    return Verdict("crashed", what, details, hint_for(function, exercise, attempts))
 
 
-def likely_mistake(exercise: Exercise, attempts: list[Attempt]) -> str:
-    """The hint of the known mistake that gives the same answers on every case."""
-    if all(each.value is None for each in attempts):
-        return "Your function returns nothing. Does it end with `return`?"
-    for hint, source in exercise.mistakes.items():
-        wrong = exercise.define(source)
-        theirs = (attempt(wrong, exercise, case).value for case in exercise.cases)
-        if all(
-            repr(ours.value) == repr(other)
-            or (other is not None and exercise.same(ours.value, other))
-            for ours, other in zip(attempts, theirs)
-        ):
-            return hint
-    return exercise.hint
+def details_of(exercise: Exercise, case: Case, tried: Attempt) -> dict[str, str]:
+    printed = {"It printed": show_printed(tried.printed)} if tried.printed else {}
+    return {"Input": show_case(exercise, case)} | printed
 
 
 def body(function: Function | str) -> list[str] | None:
@@ -132,29 +126,3 @@ def body(function: Function | str) -> list[str] | None:
         return [ast.dump(statement) for statement in definition.body]
     except (OSError, TypeError, SyntaxError, AttributeError):
         return None
-
-
-def details_of(exercise: Exercise, case: Case, tried: Attempt) -> dict[str, str]:
-    names = inspect.signature(exercise.solution).parameters
-    given = "\n".join(f"{name} = {show(value)}" for name, value in zip(names, case))
-    return {"Input": given} | ({"It printed": tried.printed[:300]} if tried.printed else {})
-
-
-def show(value: Any) -> str:
-    if isinstance(value, TableModel) and value.name == "random":
-        return (
-            f"a random model with {value.vocab_size} tokens, and end_ids {set(value.end_ids)}"
-        )
-    if isinstance(value, TableModel):
-        offset = ", and a constant added to each row of logits" * (value.name == "shifted")
-        return f"the toy {value.table}, with the ids {value.ids}{offset}"
-    if isinstance(value, np.random.Generator):
-        return "a seeded generator"
-    if callable(value):
-        return value.__doc__ or "a function"
-    value = plain(value)
-    if isinstance(value, list):
-        return "[" + ", ".join(map(show, value[:20])) + ", ..." * (len(value) > 20) + "]"
-    if isinstance(value, float):
-        return f"{value:.5g}"
-    return repr(value[:200]) if isinstance(value, str) else reprlib.repr(value)

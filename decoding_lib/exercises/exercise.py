@@ -11,13 +11,13 @@ from pkgutil import iter_modules
 from typing import Any
 
 import numpy as np
+import torch
 
 from decoding_lib.exercises.answers import close, plain
 from decoding_lib.exercises.source import Function, edited, plain_source
 from decoding_lib.paths import DATA
 
 Case = tuple[Any, ...]  # a function's arguments
-GENERATED = 40  # cases
 
 
 def call(function: Function, *case: Any) -> Any:
@@ -28,7 +28,8 @@ def call(function: Function, *case: Any) -> Any:
 class Exercise:
     solution: Function  # its name is the exercise's name
     small_cases: list[Case]  # smallest first, for a message that can be read
-    random_case: Callable[[np.random.Generator], Case] | None = None  # one like real use
+    random_case: Callable[[np.random.Generator], Case]  # one that looks like real use
+    generated: int = 60  # how many of those
     find_the_bug: bool = False  # the learner starts from its first mistake in hints.toml
     builds_on: tuple[Function, ...] = ()  # other functions that a mistake may be in
     same: Callable[[Any, Any], bool] = close
@@ -41,8 +42,8 @@ class Exercise:
 
     @cached_property
     def cases(self) -> list[Case]:
-        rng, make = np.random.default_rng(0), self.random_case
-        return self.small_cases + ([make(rng) for _ in range(GENERATED)] if make else [])
+        rng = np.random.default_rng(0)
+        return self.small_cases + [self.random_case(rng) for _ in range(self.generated)]
 
     @property
     def hint(self) -> str:
@@ -61,7 +62,7 @@ class Exercise:
 
     def define(self, source: str) -> Function:
         """Run the source of another version of the solution, and return that function."""
-        names = dict(unwrap(self.solution).__globals__)
+        names = {"np": np, "torch": torch} | unwrap(self.solution).__globals__
         exec(source, names)
         return names[self.solution.__name__]
 

@@ -1,9 +1,16 @@
 """Exercises for lesson 00."""
 
+import math
+
 from torch import Tensor
 
-from decoding_lib.exercises.answers import as_token
-from decoding_lib.exercises.cases import RandomModel, pick, random_tokens, shifted
+from decoding_lib.exercises.answers import as_token, is_row
+from decoding_lib.exercises.cases import (
+    pick,
+    random_start,
+    random_tokens,
+    shifted,
+)
 from decoding_lib.exercises.exercise import Exercise
 from decoding_lib.models import Model, Tokens, load_toy
 from decoding_lib.strategies.loop import write
@@ -24,12 +31,7 @@ def fickle(logits: Tensor, tokens: Tokens) -> int:
 WRITE = Exercise(
     write,
     [(toy, toy.encode("AI"), likeliest, limit) for limit in (1, 3, 10)],
-    lambda rng: (
-        RandomModel(rng, 12),
-        random_tokens(rng, 12, 5),
-        pick(rng, likeliest, fickle),
-        pick(rng, 1, 4, 25),
-    ),
+    lambda rng: (*random_start(rng, 12), pick(rng, likeliest, fickle), pick(rng, 1, 4, 25)),
     usable=lambda token, model, *_: as_token(token, model.vocab_size),
 )
 
@@ -48,5 +50,9 @@ TEXT_PROBABILITY = Exercise(
         (toy, toy.encode("AI"), toy.encode(new))
         for new in ["helps", "helps us", "enhances our learning speed"]
     ],
+    lambda rng: (*random_start(rng, 30), random_tokens(rng, 30, 6)),
+    same=lambda answer, right: (
+        is_row([answer], [right]) and math.isclose(answer, right, rel_tol=1e-3)
+    ),
     find_the_bug=True,
 )

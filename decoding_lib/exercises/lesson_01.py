@@ -6,7 +6,7 @@ import numpy as np
 from torch import tensor
 
 from decoding_lib.exercises.answers import as_token, is_row, near
-from decoding_lib.exercises.cases import CALLS, random_logits, share_of_each
+from decoding_lib.exercises.cases import CALLS, pick, random_logits, share_of_each
 from decoding_lib.exercises.exercise import Exercise
 from decoding_lib.strategies.sampling import draw
 
@@ -15,7 +15,9 @@ ROWS = [[1.0, 0.0], [0.0, -np.inf, 2.0], [-110.0, -111.0, -109.5, -113.0]]
 
 DRAW = Exercise(
     draw,
-    [(row, rng) for row in [*map(tensor, ROWS), random_logits(rng, 60)]],
+    [(tensor(row), rng) for row in ROWS],
+    lambda rng: (random_logits(rng), np.random.default_rng(rng.integers(99))),
+    generated=5,
     same=lambda shares, others: near(shares, others, CALLS // 2),
     accepts=lambda shares, logits, rng: near(shares, logits.softmax(-1).tolist(), CALLS),
     observe=lambda function, logits, rng: share_of_each(function, len(logits), logits, rng),
@@ -32,14 +34,30 @@ def draw_many(probs: list[float], n: int, seed: int) -> list[int]:
     return tokens
 
 
-def fits(tokens: Any, probs: list[float], n: int, seed: int) -> bool:
-    counts = [tokens.count(i) for i in range(len(probs))] if is_row(tokens, range(n)) else []
-    return sum(counts) == n and near([count / n for count in counts], probs, n)
+SEEDS = 200
+
+
+def fits(runs: Any, probs: list[float], n: int, seed: int) -> bool:
+    """Each draw follows the probabilities, and agrees with another only as often as by chance."""
+    if not all(is_row(run, range(n)) for run in runs):
+        return False
+    draws, by_chance = np.array(runs), sum(p * p for p in probs)
+    shares = ([float(np.mean(column == i)) for i in range(len(probs))] for column in draws.T)
+    agreeing = [float(np.mean(draws[:, 0] == column)) for column in draws.T[1:]]
+    return all(near(each, probs, SEEDS) for each in shares) and near(
+        agreeing, [by_chance] * (n - 1), SEEDS
+    )
 
 
 DRAW_MANY = Exercise(
     draw_many,
-    [([0.5, 0.5], 60, 0), ([0.7, 0.0, 0.2, 0.1], 600, 1)],
+    [([0.5, 0.5], 4, 0), ([0.7, 0.0, 0.2, 0.1], 1, 1)],
+    lambda rng: (rng.dirichlet([0.5] * 9).tolist(), pick(rng, 2, 7), int(rng.integers(999))),
+    generated=2,
+    observe=lambda function, probs, n, seed: [
+        function(probs, n, seed + i) for i in range(SEEDS)
+    ],
+    observed=f"These are the draws for that seed and those after it, {SEEDS} in all.",
     find_the_bug=True,
     accepts=fits,
 )
@@ -52,4 +70,8 @@ def share_with_tail(texts: list[list[int]], cutoff: int) -> float:
 SHARE_WITH_TAIL = Exercise(
     share_with_tail,
     [([[1], [9]], 5), ([[1, 5], [2, 3]], 5), ([[1, 9, 8], [2, 3, 1], [7, 1, 1]], 5)],
+    lambda rng: (
+        [rng.zipf(1.4, rng.integers(1, 40)).tolist() for _ in range(rng.integers(1, 33))],
+        pick(rng, 1, 10, 1000),
+    ),
 )

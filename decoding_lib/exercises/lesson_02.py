@@ -1,7 +1,12 @@
 """Exercises for lesson 02."""
 
 from decoding_lib.exercises.answers import as_token
-from decoding_lib.exercises.cases import RandomModel, pick, random_tokens, shifted
+from decoding_lib.exercises.cases import (
+    pick,
+    random_start,
+    random_tokens,
+    shifted,
+)
 from decoding_lib.exercises.exercise import Exercise
 from decoding_lib.models import Model, TableModel, Tokens, load_toy
 from decoding_lib.strategies.loop import greedy_search, write
@@ -21,8 +26,8 @@ GREEDY_SEARCH = Exercise(
         (tree, tree.encode("The"), 4),
         (thanks, thanks.encode("Thanks"), 8),
     ],
-    lambda rng: (RandomModel(rng, 12), random_tokens(rng, 12, 5), pick(rng, 1, 4, 25)),
-    builds_on=(write,),  # a learner may write the loop again, with any of its mistakes
+    lambda rng: (*random_start(rng, 12), pick(rng, 1, 4, 25)),
+    builds_on=(write,),
     usable=lambda token, model, *_: as_token(token, model.vocab_size),
 )
 
@@ -41,6 +46,7 @@ BEST_PAIR = Exercise(
     best_pair,
     [(tree, tree.encode("The")), (lopsided, lopsided.encode("s"))]
     + [(cat, cat.encode(text)) for text in ["Yesterday", "Yesterday a"]],
+    lambda rng: random_start(rng, pick(rng, 3, 8, 20), can_end=False),
     find_the_bug=True,
 )
 
@@ -64,4 +70,8 @@ FIRST_REPEAT = Exercise(
         ([4, 4, 4, 5], 2),
         ([5, 1, 2, 5, 2, 1, 2, 5, 9], 3),
     ],
+    lambda rng: (
+        random_tokens(rng, pick(rng, 2, 5, 300), pick(rng, 6, 100), 0),
+        pick(rng, 1, 2, 3, 5),
+    ),
 )

@@ -8,7 +8,7 @@ from torch import tensor
 
 import decoding_lib as dl
 from decoding_lib.exercises.answers import as_token
-from decoding_lib.exercises.cases import Rng, pick, random_logits, random_tokens
+from decoding_lib.exercises.cases import Rng, pick, random_logits, random_start, random_tokens
 from decoding_lib.exercises.exercise import Case, Exercise
 from decoding_lib.exercises.lesson_02 import cat, lopsided, tree
 from decoding_lib.models import Model, TableModel, Tokens
@@ -27,7 +27,7 @@ def random_beams(rng: Rng, count: int, shortest: int, longest: int) -> Beams:
 def random_extension_case(rng: Rng) -> Case:
     beams, size = random_beams(rng, pick(rng, 1, 2, 5), 2, 2), pick(rng, 4, 12, 200)
     rows = [random_logits(rng, size, ties=False).double().log_softmax(-1) for _ in beams]
-    return beams, torch.stack(rows).float(), pick(rng, 1, 3, 10)
+    return beams, torch.stack(rows).float(), pick(rng, 1, 3, 10, 32)
 
 
 def as_extensions(value: Any, beams: Beams, logprobs: Any, count: int) -> Beams:
@@ -48,6 +48,7 @@ BEST_EXTENSIONS = Exercise(
     best_extensions,
     [
         ([([], 0.0)], tensor([[-2.0, -0.5, -1.0]]), 2),
+        ([([], 0.0)], tensor([[-inf, 0.0]]), 1),
         ([([1], -0.5), ([2], -1.0)], tensor([[-1.0, -1.5, -2.0], [-3.0, -0.25, -4.0]]), 2),
         ([([1], -0.5), ([2], -3.0)], tensor([[-1.0, -0.75, -inf], [-inf, -0.25, -inf]]), 4),
     ],
@@ -80,6 +81,7 @@ SET_ASIDE = Exercise(
         ([([5, 6], -1.0), ([5, 0], -2.0), ([5, 7], -3.0)], [], 1, {0}, 1.0),
         ([([5, 6, 0], -3.0), ([5, 6, 7], -4.0)], [([0], -2.0)], 2, {0}, 1.0),
         ([([5, 6, 0], -3.0), ([5, 6, 7], -4.0)], [([0], -2.0)], 1, {0}, 0.0),
+        ([([5, 6, 7, 0], -4.5), ([5, 6, 7, 8], -5.0)], [([5, 0], -2.0)], 1, {0}, 1.0),
     ],
     random_finishing_case,
     usable=as_two_lists,
@@ -101,6 +103,11 @@ BEST_PATH = Exercise(
     best_path,
     [(tree, tree.encode("The"), width, 2) for width in (1, 2)]
     + [(lopsided, lopsided.encode("s"), 2, 2), (cat, cat.encode("Yesterday"), 2, 3)],
+    lambda rng: (
+        *random_start(rng, 6, can_end=False),
+        pick(rng, 1, 2, 3, 5),
+        pick(rng, 1, 2, 4),
+    ),
     find_the_bug=True,
 )
 
@@ -125,4 +132,6 @@ NARROWEST_WIDTH = Exercise(
         (tree, tree.encode("The"), 2),
         (third, third.encode("s"), 2),
     ],
+    lambda rng: (*random_start(rng, 4, can_end=False), pick(rng, 1, 2, 3)),
+    generated=30,
 )

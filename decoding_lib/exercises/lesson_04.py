@@ -1,15 +1,21 @@
 """Exercises for lesson 04."""
 
+import numpy as np
 from torch import Tensor, tensor
 
-from decoding_lib.exercises.answers import as_logits, same_odds
-from decoding_lib.exercises.cases import pick, random_logits
+from decoding_lib.exercises.answers import as_logits, is_row, same_odds
+from decoding_lib.exercises.cases import (
+    pick,
+    random_logits,
+    random_probs,
+)
 from decoding_lib.exercises.exercise import Exercise
 from decoding_lib.filters import temperature
 
 TEMPERATURE = Exercise(
     temperature,
-    [(tensor([2.0, 0.0]), t) for t in (1.0, 0.5, 2.0)] + [(tensor([1.0, 3.0, 2.0]), 0)],
+    [(tensor([2.0, 0.0]), t) for t in (1.0, 0.5, 2.0)]
+    + [(tensor([1.0, 3.0, 2.0]), 0), (tensor([0.999, 1.0]), 0), (tensor([0.99, 1.0]), 0.005)],
     lambda rng: (random_logits(rng, ties=False), pick(rng, 0, 0.02, 0.3, 0.7, 1, 1.5, 100)),
     same=same_odds,
     usable=as_logits,
@@ -23,6 +29,8 @@ def reheat(probs: Tensor, t: float) -> Tensor:
 REHEAT = Exercise(
     reheat,
     [(tensor([0.8, 0.2]), 1.0), (tensor([0.8, 0.2]), 0.5), (tensor([0.1, 0.0, 0.9]), 2.0)],
+    lambda rng: (random_probs(rng), pick(rng, 0.2, 0.7, 1, 1.5, 100)),
+    same=lambda answer, right: is_row(answer, right) and np.allclose(answer, right, 1e-3, 1e-6),
     find_the_bug=True,
 )
 
@@ -36,6 +44,14 @@ def tipping_point(logits: Tensor, ts: list[float]) -> float | None:
 
 TIPPING_POINT = Exercise(
     tipping_point,
-    [(tensor([1.0, 0.0, 0.0]), [0.5, 1, 2, 4]), (tensor([0.0, 0.0, 9.0]), [1, 2])]
+    [
+        (tensor([1.0, 0.0, 0.0]), [0.5, 1, 2, 4]),
+        (tensor([0.0, 0.0, 9.0]), [1, 2]),
+        (tensor([3.0, 3.0]), [1]),
+    ]
     + [(tensor([0.0, 3.0, 1.0, 1.0]), [0.5, 1, 1.5, 2, 3])],
+    lambda rng: (
+        random_logits(rng, ties=False),
+        sorted((rng.integers(1, 60, 8) / 20).tolist()),
+    ),
 )

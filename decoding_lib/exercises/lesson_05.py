@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, tensor
 
-from decoding_lib.exercises.answers import as_logits, is_cut, same_logits
-from decoding_lib.exercises.cases import pick, random_logits
+from decoding_lib.exercises.answers import as_logits, close, is_cut, is_row, same_logits
+from decoding_lib.exercises.cases import pick, random_logits, random_probs
 from decoding_lib.exercises.exercise import Exercise
 from decoding_lib.filters import top_k
 
@@ -35,10 +35,17 @@ def top_k_probs(probs: Tensor, k: int) -> Tensor:
     return kept / kept.sum()
 
 
+def shares_out(answer: Any, probs: Tensor, k: int) -> bool:
+    adds_up = is_row(answer, probs) and min(answer) >= 0 and close(sum(answer), 1)
+    return adds_up and keeps_k(tensor(answer).log().tolist(), probs.log(), k)
+
+
 TOP_K_PROBS = Exercise(
     top_k_probs,
     [(tensor([0.7, 0.3]), 1), (tensor([0.5, 0.3, 0.2]), 2), (tensor([0.2, 0.3, 0.5]), 3)]
     + [(tensor([0.1, 0.4, 0.2, 0.3]), 2)],
+    lambda rng: (random_probs(rng), pick(rng, 1, 2, 3, 10, 40)),
+    accepts=shares_out,
     find_the_bug=True,
 )
 
@@ -52,4 +59,5 @@ K_FOR_MASS = Exercise(
     k_for_mass,
     [(tensor([0.95, 0.05]), 0.9), (tensor([0.5, 0.3, 0.2]), 0.7)]
     + [(tensor([0.25, 0.5, 0.25]), 0.75), (tensor([0.05, 0.1, 0.25, 0.6]), 0.8)],
+    lambda rng: (random_probs(rng), rng.uniform(0.01, 0.99)),
 )

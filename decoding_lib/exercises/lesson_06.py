@@ -4,8 +4,14 @@ from typing import Any
 
 from torch import Tensor, tensor
 
-from decoding_lib.exercises.answers import as_logits, is_cut, same_logits, same_set
-from decoding_lib.exercises.cases import pick, random_logits
+from decoding_lib.exercises.answers import (
+    as_logits,
+    is_cut,
+    is_row,
+    same_logits,
+    same_set,
+)
+from decoding_lib.exercises.cases import pick, random_logits, random_probs
 from decoding_lib.exercises.exercise import Exercise
 from decoding_lib.filters import top_k, top_p
 
@@ -13,6 +19,10 @@ from decoding_lib.filters import top_k, top_p
 def keeps_p(answer: Any, logits: Tensor, p: float) -> bool:
     """Either rule for ties will do, and rounding may settle a total that all but equals p."""
     fewest = len(nucleus(logits.softmax(-1).tolist(), p - 1e-5))
+    if logits.tolist() == [0] * 4:  # nothing is rounded here, so reaching p must be enough
+        return is_cut(answer, logits, 4, logits) or is_cut(
+            answer, logits, fewest, logits[:fewest]
+        )
     return is_cut(answer, logits, fewest, top_p(logits, min(1, p + 1e-5)))
 
 
@@ -20,7 +30,12 @@ TOP_P = Exercise(
     top_p,
     [
         (tensor(probs).log(), p)
-        for probs, p in [([0.9, 0.1], 0.5), ([0.2, 0.5, 0.3], 0.6), ([0.3, 0.7], 0)]
+        for probs, p in [
+            ([0.9, 0.1], 0.5),
+            ([0.2, 0.5, 0.3], 0.6),
+            ([0.3, 0.7], 0),
+            ([1.0] * 4, 0.5),
+        ]
     ],
     lambda rng: (random_logits(rng), pick(rng, 0.05, 0.3, 0.6, 0.9, 0.99, 1)),
     same=same_logits,
@@ -39,6 +54,19 @@ def nucleus(probs: list[float], p: float) -> list[int]:
     return kept
 
 
+def is_nucleus(ids: Any, probs: list[float], p: float) -> bool:
+    """Of the tokens that tie at the cut, any may stay, or all."""
+    if not (
+        is_row(ids, ids) and len(set(ids)) == len(ids) and set(ids) <= {*range(len(probs))}
+    ):
+        return False
+    kept, fewest = (
+        sorted(probs[int(i)] for i in ids),
+        sorted(probs[i] for i in nucleus(probs, p)),
+    )
+    return kept in (fewest, sorted(prob for prob in probs if prob >= fewest[0]))
+
+
 NUCLEUS = Exercise(
     nucleus,
     [
@@ -47,6 +75,8 @@ NUCLEUS = Exercise(
         ([0.2, 0.5, 0.3], 0.6),
         ([0.5, 0.35, 0.1, 0.05], 0.9),
     ],
+    lambda rng: (random_probs(rng).tolist(), rng.uniform(0, 0.99)),
+    accepts=is_nucleus,
     find_the_bug=True,
     same=same_set,
 )
@@ -61,4 +91,9 @@ def count_both_orders(logits: Tensor, k: int, p: float) -> tuple[int, int]:
 COUNT_BOTH_ORDERS = Exercise(
     count_both_orders,
     [(tensor([0.5, 0.3, 0.2]).log(), 2, 0.6), (tensor([0.1, 0.4, 0.2, 0.3]).log(), 3, 0.75)],
+    lambda rng: (
+        random_logits(rng, pick(rng, 60, 300), ties=False),
+        pick(rng, 1, 3, 10, 40),
+        rng.uniform(0.1, 0.99),
+    ),
 )

@@ -71,6 +71,12 @@ def pick_candidate(probs: Tensor, penalties: Tensor, alpha: float) -> int:
     return int(((1 - alpha) * confidence - alpha * penalties).argmax())
 
 
+def random_scores(rng: Rng) -> tuple[Tensor, Tensor]:
+    """Some candidates' probabilities and penalties."""
+    k = pick(rng, 2, 4, 10)
+    return tensor(rng.dirichlet([1] * 12)[:k]).float(), tensor(rng.uniform(0.6, 1, k)).float()
+
+
 PICK_CANDIDATE = Exercise(
     pick_candidate,
     [
@@ -80,6 +86,7 @@ PICK_CANDIDATE = Exercise(
         (tensor([0.3, 0.2, 0.02]), tensor([0.9, 0.8, 0.3]), 0.5),
         (tensor([0.7, 0.1, 0.05]), tensor([0.9, 0.6, 0.5]), 0.5),
     ],
+    lambda rng: (*random_scores(rng), pick(rng, 0, 0.2, 0.4, 0.6, 0.8, 1)),
     find_the_bug=True,
 )
 
@@ -99,4 +106,5 @@ FIRST_SWITCH = Exercise(
         (tensor([0.5, 0.2]), tensor([0.3, 0.9]), ALPHAS),
         (tensor([0.3, 0.4, 0.25]), tensor([0.96, 1.0, 0.6]), ALPHAS),
     ],
+    lambda rng: (*random_scores(rng), pick(rng, ALPHAS, [0.1, 0.3], [0.5, 0.55, 0.9])),
 )

@@ -6,8 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor, tensor
 
-from decoding_lib.exercises.answers import as_logits, as_numbers, near, same_logits
-from decoding_lib.exercises.cases import Rng, pick, random_logits
+from decoding_lib.exercises.answers import (
+    as_logits,
+    as_numbers,
+    near,
+    same_logits,
+)
+from decoding_lib.exercises.cases import Rng, pick, random_logits, random_tokens
 from decoding_lib.exercises.exercise import Exercise
 from decoding_lib.exercises.source import Function
 from decoding_lib.filters import min_p, temperature, xtc
@@ -51,8 +56,14 @@ XTC = Exercise(
     [
         (odds, rng, *settings)
         for settings in [(0.2, 1), (0.2, 0), (0.1, 0.8), (0.4, 1), (0.6, 1)]
-    ]
-    + [(random_logits(rng, 60, ties=False), rng, 0.02, chance) for chance in (0.2, 1, 1)],
+    ],
+    lambda rng: (
+        random_logits(rng, 12, ties=False),
+        np.random.default_rng(rng.integers(99)),
+        pick(rng, 0.01, 0.05, 0.1),
+        pick(rng, 0.2, 0.5, 1),
+    ),
+    generated=6,
     same=lambda mean, other: np.allclose(mean, other, atol=0.06, equal_nan=True),
     accepts=is_a_mixture,
     observe=mean_odds,
@@ -76,6 +87,11 @@ PENALISE = Exercise(
         (tensor([-2.0, -1.0]), [0], 2.0),
         (tensor([3.0, -1.0, 0.5]), [0, 1, 0], 1.5),
     ],
+    lambda rng: (
+        random_logits(rng, 12),
+        random_tokens(rng, 12, 20, 0),
+        pick(rng, 1, 1.1, 1.3, 2),
+    ),
     find_the_bug=True,
     same=same_logits,
 )
@@ -90,4 +106,9 @@ def survivors(logits: Tensor, t: float, p: float) -> tuple[int, int]:
 SURVIVORS = Exercise(
     survivors,
     [(tensor([0.9, 0.1]).log(), 2.0, 0.2), (tensor([0.1, 0.6, 0.25, 0.05]).log(), 0.5, 0.15)],
+    lambda rng: (
+        random_logits(rng, ties=False),
+        pick(rng, 0.3, 0.7, 1.5, 3),
+        pick(rng, 0.02, 0.1, 0.5),
+    ),
 )

@@ -6,7 +6,13 @@ from torch import Tensor, tensor
 import decoding_lib as dl
 from decoding_lib.constraints import one_of
 from decoding_lib.exercises.answers import as_logits, same_logits
-from decoding_lib.exercises.cases import Rng, pick, random_tokens
+from decoding_lib.exercises.cases import (
+    Rng,
+    pick,
+    random_logits,
+    random_start,
+    random_tokens,
+)
 from decoding_lib.exercises.exercise import Case, Exercise
 from decoding_lib.models import Model, Tokens, load_toy
 
@@ -36,8 +42,13 @@ APPLY_MASK = Exercise(
     apply_mask,
     [
         (tensor([2.0, 1.0]), tensor([True, False])),
+        (tensor([0.0, 1.0, 2.0]), tensor([True, True, False])),
         (tensor([-3.0, -1.0, -2.0]), tensor([True, False, True])),
     ],
+    lambda rng: (
+        logits := random_logits(rng),
+        tensor(rng.random(len(logits)) < 0.4) | (logits == logits.max()),
+    ),
     find_the_bug=True,
     same=same_logits,
 )
@@ -55,4 +66,9 @@ FAIR_SHARES = Exercise(
         (city, city.encode("I live in"), [city.encode(name) for name in names.split(",")])
         for names in ["Paris,Rome", "New Delhi,Paris", "New York,New Delhi,Rome"]
     ],
+    lambda rng: (
+        *random_start(rng, 8, can_end=False),
+        [[i, *random_tokens(rng, 8, 3, 0)] for i in range(pick(rng, 1, 2, 5))],
+    ),
+    generated=30,
 )

@@ -3,8 +3,11 @@
 import re
 from typing import Any
 
-from decoding_lib.exercises.cases import Rng, pick
-from decoding_lib.exercises.exercise import Exercise
+from decoding_lib.exercises.cases import (
+    Rng,
+    pick,
+)
+from decoding_lib.exercises.exercise import Case, Exercise
 from decoding_lib.strategies.best_of_n import Sample, by_checker, by_vote
 
 
@@ -48,6 +51,15 @@ def has_words(text: str, words: list[str]) -> bool:
     return all(word in found for word in words)
 
 
+def random_sentence(rng: Rng) -> Case:
+    words = ["cat", "sun", "dog", "Cat", "SUN", "cats", "bobcat", "sunny", "the"]
+    marks = ["{}", "{}", "{}.", "{},", "{}!", "{}?", "{};", "{}:", '"{}"', "({})", "{}...\n"]
+    text = " ".join(
+        pick(rng, *marks).format(pick(rng, *words)) for _ in range(pick(rng, 3, 12))
+    )
+    return text, rng.choice(words[:3], pick(rng, 1, 1, 2, 3), replace=False).tolist()
+
+
 HAS_WORDS = Exercise(
     has_words,
     [
@@ -57,6 +69,8 @@ HAS_WORDS = Exercise(
         ("Cat, sun", ["sun", "cat"]),
     ]
     + [("The cat sat.", ["cat", "sun"]), ("We scatter in the sun!", ["cat", "sun"])],
+    random_sentence,
+    generated=200,
     find_the_bug=True,
 )
 
@@ -69,5 +83,7 @@ def samples_needed(chance: float, target: float) -> int:
 
 
 SAMPLES_NEEDED = Exercise(
-    samples_needed, [(0.6, 0.5), (0.5, 0.75), (0.5, 0.9), (0.35, 0.99), (0.02, 0.9)]
+    samples_needed,
+    [(0.6, 0.5), (0.5, 0.75), (0.5, 0.9), (0.35, 0.99), (0.02, 0.9)],
+    lambda rng: (pick(rng, 0.002, 0.03, 0.35, 0.8), rng.uniform(0.001, 0.999)),
 )

@@ -1,0 +1,51 @@
+"""A case and its answers as a learner should read them."""
+
+import inspect
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from decoding_lib.exercises.answers import plain
+from decoding_lib.exercises.exercise import Case, Exercise
+from decoding_lib.models import TableModel
+
+
+def show_case(exercise: Exercise, case: Case) -> str:
+    names = inspect.signature(exercise.solution).parameters
+    return "\n".join(f"{name} = {show(value, case)}" for name, value in zip(names, case))
+
+
+def show_printed(text: str) -> str:
+    lines = [line[:100] for line in text.splitlines()]
+    return "\n".join(lines[:4] + [f"... and {len(lines) - 4:,} more lines"] * (len(lines) > 4))
+
+
+def show(value: Any, case: Case = ()) -> str:
+    """Where the case has a toy, token ids come with their words."""
+    if isinstance(value, TableModel) and value.name == "random":
+        return f"a random model with {value.vocab_size} tokens, and end_ids {[*value.end_ids]}"
+    if isinstance(value, TableModel):
+        rows = (f"  {text}: {row}" for text, row in value.table.items())
+        return "\n".join(["a toy with these probabilities after each text", *rows])
+    if isinstance(value, np.random.Generator):
+        return "a seeded generator"
+    if callable(value):
+        return value.__doc__ or "a function"
+    value = value if hasattr(value, "kind") else plain(value)
+    if not isinstance(value, list):
+        return (
+            f"{value:.5g}"
+            if isinstance(value, float)
+            else repr(value)[:200]
+            if isinstance(value, str)
+            else reprlib.repr(value)
+        )
+    kind = getattr(value, "kind", list)
+    items = ", ".join([show(item, case) for item in value[:12]] + ["..."] * (len(value) > 12))
+    if issubclass(kind, tuple):
+        return f"{kind.__name__.removeprefix('tuple')}({items})"
+    toy = next((x for x in case if isinstance(x, TableModel) and x.name != "random"), None)
+    if toy and value and all(type(i) is int and 0 <= i < toy.vocab_size for i in value):
+        return f"[{items}] ({' '.join(map(toy.label, value[:12]))})"
+    return f"[{items}]"
