@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 import torch
@@ -29,7 +30,16 @@ def rep_n(text: str, n: int) -> float:
 
 def diversity(text: str) -> float:
     """1 for a text that repeats no run of 2, 3 or 4 words; near 0 for one that loops."""
+    if len(words(text)) < 4:
+        return math.nan  # "not a number": it is too short to tell
     return math.prod(1 - rep_n(text, n) / 100 for n in (2, 3, 4))
+
+
+def variety(texts: Sequence[str]) -> float:
+    """How unlike samples of one prompt are: the share of a pair's words that only one has."""
+    pairs = combinations([set(words(text)) for text in texts], 2)
+    shares = [len(a ^ b) / len(a | b) for a, b in pairs if a and b]
+    return sum(shares) / len(shares) if shares else math.nan
 
 
 def perplexity(result: Result) -> float:
@@ -66,7 +76,25 @@ def isotropy(vectors: Tensor) -> float:
 
 
 def mean_interval(values: Sequence[float]) -> tuple[float, float, float]:
-    """(mean, low, high): a 95% bootstrap interval, from resampling the values 2,000 times."""
+    """(mean, low, high): a 95% bootstrap interval, from 2,000 resamples. NaNs are left out."""
+    values = [value for value in values if not math.isnan(value)]
+    if len(values) < 2:  # one value says nothing about the spread
+        return (*values, math.nan)[0], math.nan, math.nan
     resamples = np.random.default_rng(0).choice(values, (2000, len(values)))
     low, high = np.percentile(resamples.mean(1), [2.5, 97.5])
     return float(np.mean(values)), float(low), float(high)
+
+
+def paired_difference(
+    ours: Sequence[float], theirs: Sequence[float]
+) -> tuple[float, float, float]:
+    """(mean, low, high) of ours - theirs, prompt by prompt. A pair with a NaN is left out.
+
+    It is Student's 95% interval, since a bootstrap's is too narrow for a dozen prompts.
+    """
+    gaps = [a - b for a, b in zip(ours, theirs, strict=True) if not math.isnan(a - b)]
+    if len(gaps) < 2:
+        return mean_interval(gaps)
+    t = np.percentile(np.abs(np.random.default_rng(0).standard_t(len(gaps) - 1, 200_000)), 95)
+    mean, margin = float(np.mean(gaps)), float(t * np.std(gaps, ddof=1) / math.sqrt(len(gaps)))
+    return mean, mean - margin, mean + margin

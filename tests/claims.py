@@ -61,7 +61,8 @@ def lesson_04(entropy, model, rows, sample_at, SKY, tipping_point, ts):
     assert name < 0.5 and thanks > 1.5
 
 
-def lesson_05(k_for_mass, model, result, texts):
+def lesson_05(k_for_mass, model, panels, result, texts):
+    assert 0.11 < 1 - [*panels.values()][1].candidates[0].final < 0.14
     masses = [step.kept_mass for step in result.steps]
     assert 0.14 < min(masses) < 0.19 and max(masses) > 0.9
     needed = [k_for_mass(model.logits([model.encode(t)])[0].softmax(-1), 0.9) for t in texts]
@@ -85,36 +86,36 @@ def lesson_07(search, first_switch, gpt2, looping, model, similarities, varied, 
         contests = [torch.tensor(step.notes["contest"]) for step in steps]
         return sum(first_switch(c[:, 1], c[:, 2], [0.6]) is not None for c in contests)
 
-    assert overturned(model) == 3 * overturned(gpt2) > 0
+    assert overturned(model) > overturned(gpt2) > 0
 
 
-def lesson_08(prompts, scores, win_rate):
-    def mean(name, metric):
-        return sum(scores[name][metric]) / len(prompts)
-
-    assert set(sorted(scores, key=lambda name: mean(name, "diversity"))[:2]) == {
-        "greedy",
-        "beam 4",
+def lesson_08(gaps, lost, scores, win_rate):
+    surprise, diversity = gaps["surprise"], gaps["diversity"]
+    assert all(surprise[name][2] < -1 for name in ["greedy", "beam 4", "contrastive"])
+    assert surprise["random"][1] > 0 and diversity["greedy"][2] < 0 > diversity["beam 4"][2]
+    assert diversity["contrastive"][0] > -0.1
+    assert all(abs(diversity[name][0]) < 0.15 for name in lost)
+    assert all(mean < 0 for mean, _, _ in lost.values()) and lost["temperature 0.7"][2] < 0
+    assert min(lost, key=lost.get) == "temperature 0.7"
+    wins = {
+        name: win_rate(each["diversity"], scores["greedy"]["diversity"])
+        for name, each in scores.items()
     }
-    order = sorted(scores, key=lambda name: mean(name, "perplexity"))
-    assert (
-        set(order[:2]) == {"greedy", "beam 4"}
-        and order[2] == "contrastive"
-        and order[-1] == "random"
-    )
-    assert abs(order.index("human") - order.index("top-p 0.9")) <= 2
     assert all(
-        win_rate(scores[n]["diversity"], scores["greedy"]["diversity"]) > 0.7 for n in order[2:]
+        wins[name] > max(0.5, wins["beam 4"]) for name in [*lost, "random", "contrastive"]
     )
 
 
 def lesson_09(COLOR, cuts, DOOR, hot, model):
-    by_top_p, by_min_p = (dl.peek(model, DOOR, [hot, cut]).kept_count for cut in cuts.values())
+    by_top_p, by_min_p, _ = (
+        dl.peek(model, DOOR, [hot, cut]).kept_count for cut in cuts.values()
+    )
     assert by_top_p > 2000 and by_min_p < 200
     assert 13 < model.logits([model.encode(COLOR)]).max() < 15
 
 
-def lesson_10(acceptance, speed_up):
+def lesson_10(acceptance, p, shares, speed_up):
+    assert abs(shares[1] - p.numpy()).max() < 0.015
     assert all(rates[0] > rates[-1] or rates[0] == 0 for rates in acceptance.values())
     assert (
         acceptance["smaller model, fresh text"][0] > acceptance["prompt lookup, fresh text"][0]
@@ -132,11 +133,11 @@ def lesson_11(choices, city_mask, fair_shares, first, model, prompt, texts):
     )
 
 
-def lesson_12(measured, n, rows):
-    checked = [mean for mean, _, _ in measured["checker"]]
+def lesson_12(gains, measured, n):
+    checked = measured["checker"]
     assert checked == sorted(checked) and checked[-1] < 0.9 and n <= 16
-    assert rows["checker, n = 16"][1] > rows["greedy"][2] > rows["likelihood, n = 16"][1]
-    assert rows["vote, n = 16"][0] < rows["greedy"][0] + 0.05
+    assert gains["checker"][1] > 0.2
+    assert all(gains[name][1] < 0 < gains[name][2] for name in ["likelihood", "vote"])
 
 
 def check_claims(number, variables):

@@ -40,7 +40,7 @@ def first_repeat(tokens, n):
 
 
 def best_path(model, prompt, width, length):
-    return dl.last(beam_search(model, prompt, width, length)).finished[0].tokens
+    return dl.last(beam_search(model, prompt, width, length, 0)).finished[0].tokens
 
 
 def narrowest_width(model, prompt, length):
@@ -53,7 +53,7 @@ def reheat(probs, t):
 
 
 def tipping_point(logits, ts):
-    return min((t for t in ts if max(temperature(logits, t).softmax(0)) < 0.5), default=None)
+    return next((t for t in ts if max(temperature(logits, t).softmax(0)) < 0.5), None)
 
 
 def top_k_probs(probs, k):
@@ -129,7 +129,7 @@ def has_words(text, words):
 
 
 def samples_needed(chance, target):
-    return math.ceil(math.log(1 - target, 1 - chance))
+    return 1 if chance == 1 else math.ceil(math.log(1 - target, 1 - chance))
 
 
 def write(model, prompt, choose, max_new_tokens):

@@ -1,3 +1,4 @@
+import html
 import json
 import re
 import subprocess
@@ -142,3 +143,12 @@ def test_a_prediction_is_answered_only_in_a_fold(path):
         assert re.match("<details><summary>(Answer|看答案)<", answer.source)
         alts = [o.data["text/plain"] for o in code.outputs if "image/png" in o.get("data", {})]
         assert all(alt.endswith("?") for alt in alts)
+
+
+def test_a_figures_title_asks_unless_it_is_true_of_any_model():
+    texts = "".join(path.read_text(encoding="utf-8") for path in NOTEBOOKS)
+    titles = {html.unescape(alt) for alt in re.findall(r'alt=\\"[^:]+: (.*?)\\"', texts)}
+    assert len(titles) > 30
+    assert {title for title in titles if "?" not in title} == {
+        "Given enough steps, a tail token is all but certain"  # it plots a formula
+    }

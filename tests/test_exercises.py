@@ -177,6 +177,15 @@ def solution_with(name, *edit):
         "def top_p(x, p):\n q, i = x.softmax(0).sort(descending=True)\n"
         " return x.index_fill(0, i[int((q.cumsum(0) <= p).sum()) + 1 :], -torch.inf)",
         "def count_both_orders(logits, k, p): return k - 1, k",
+        solution_with("top_k", "logits < cut", "(logits < cut) | (logits == 0)"),
+        solution_with(
+            "first_repeat",
+            "tuple(tokens[start : start + n])",
+            '"".join(map(str, tokens[start : start + n]))',
+        ),
+        solution_with("best_extensions", "total > -torch.inf", "total > -100"),
+        solution_with("nucleus", "mass >= p", "mass >= p > 0"),
+        solution_with("by_vote", "texts.count", '" ".join(texts).count'),
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_k(logits, k)"),
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_p(logits, p)"),
         solution_with("penalise", "> 0", "> 1"),

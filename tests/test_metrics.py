@@ -1,8 +1,9 @@
-from math import log
+from math import isnan, log, nan
 
 import pytest
 import torch
 from pytest import approx
+from scipy.stats import ttest_rel
 
 import decoding_lib as dl
 from decoding_lib import metrics
@@ -16,7 +17,7 @@ def test_repetition_by_hand():
     )
     assert metrics.diversity("I love it\nI  love it") == approx(0.45)
     assert metrics.diversity("我爱你我爱你") == approx(0.45)
-    assert metrics.diversity("") == 1
+    assert isnan(metrics.diversity("")) and isnan(metrics.diversity("Yes, it is."))
 
 
 def test_perplexity_and_coherence_by_hand():
@@ -69,3 +70,26 @@ def test_human_passages_are_plain_distinct_paragraphs():
     passages = human_passages(40)
     assert len(set(passages)) == 40 and passages[:3] == human_passages(3)
     assert all(len(opening.split()) == 12 and "\n" not in rest for opening, rest in passages)
+
+
+def test_variety_by_hand():
+    assert metrics.variety(["a b", "a b", "b a"]) == 0 and metrics.variety(["a", "b", ""]) == 1
+    assert metrics.variety(["a b", "b c"]) == approx(2 / 3) and isnan(
+        metrics.variety(["a", ""])
+    )
+
+
+@pytest.mark.parametrize("count", [2, 3, 12, 200])
+def test_a_paired_difference_has_students_interval(count):
+    ours, theirs = torch.randn(2, count, generator=torch.Generator().manual_seed(0)).tolist()
+    mean, low, high = metrics.paired_difference([*ours, nan, 5], [*theirs, 1, nan])
+    expected = ttest_rel(ours, theirs).confidence_interval()
+    assert (mean, high - low) == approx(
+        (sum(expected) / 2, expected.high - expected.low), rel=0.02
+    )
+
+
+def test_one_value_has_no_interval():
+    for mean, *bounds in [metrics.mean_interval([2, nan]), metrics.paired_difference([3], [1])]:
+        assert mean == 2 and all(map(isnan, bounds))
+    assert all(map(isnan, metrics.mean_interval([nan])))

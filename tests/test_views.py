@@ -1,5 +1,6 @@
 import warnings
 from html.parser import HTMLParser
+from math import nan
 
 import pytest
 from matplotlib.mathtext import MathTextParser
@@ -71,6 +72,7 @@ def every_figure():
     yield plots.bars(NASTY, {"_x": range(8), "$y$": range(8)}, title, "$y$")
     yield plots.lines([1, 10], {"_x": [1, 10], "$y$": [2, 3]}, title, "$x$", "$y$", log="xy")
     yield plots.along_text(TOY, list(range(8)), range(1, 9), title, "$y$", log="y")
+    yield plots.differences({"$x$": {"_x": (1, 0, 2), "$y$": (1, nan, nan)}}, title, "$x$")
     yield trees.toy_tree(TOY, prompt, exhaustive_search(TOY, prompt, 1), [0], title)
     yield trees.beam_tree(TOY, prompt, list(beam_search(TOY, prompt, 8, 20)), title)
 

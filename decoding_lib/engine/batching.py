@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import torch
 from torch import Tensor
 
 from decoding_lib.engine.filtering import Filter, apply_filters, name_of
@@ -44,9 +43,12 @@ def refusing_state(
     filters: list[Filter], model: Model, prompt: Tokens, steps: list[Step]
 ) -> Iterator[None]:
     """Ask each filter the same before and after the runs. If it differs, it mixed them up."""
-    logits = model.logits([prompt])[0] if filters else torch.empty(0)
+    rows: dict[int, Tensor] = {}  # kept, since asking the model again might round differently
 
     def ask(new: Tokens) -> list[Tensor]:
+        if not filters:
+            return []
+        logits = rows.setdefault(len(new), model.logits([prompt + new])[0])
         return [apply_filters([each], logits, prompt, new) for each in filters]
 
     before = ask([])

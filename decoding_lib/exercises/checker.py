@@ -10,7 +10,7 @@ from typing import Any
 from decoding_lib.exercises.attempt import Attempt, TooSlow, attempt, learners_line
 from decoding_lib.exercises.diagnosis import hint_for
 from decoding_lib.exercises.exercise import Case, Exercise, all_exercises
-from decoding_lib.exercises.showing import show, show_case, show_printed
+from decoding_lib.exercises.showing import hidden_difference, show, show_case, show_printed
 from decoding_lib.exercises.source import Function
 from decoding_lib.markup.blocks import block, grid, note
 from decoding_lib.markup.palette import FAINT, FINISHED, PENALTY
@@ -83,10 +83,9 @@ def judge(function: Function, exercise: Exercise) -> Verdict:
             )
         if not exercise.is_right(tried.value, case):
             expected = "One right answer" if exercise.accepts else "Expected"
-            values = {
-                expected: show(exercise.expected(case), case),
-                "Yours": show(tried.value, case),
-            }
+            right = exercise.expected(case)
+            values = {expected: show(right, case), "Yours": show(tried.value, case)}
+            values |= hidden_difference(right, tried.value)
             message = f"This is the first case that fails. {exercise.observed}".strip()
             details = details_of(exercise, case, tried) | values
             return Verdict("wrong", message, details, hint_for(function, exercise, attempts))

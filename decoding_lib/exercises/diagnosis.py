@@ -13,7 +13,7 @@ from torch import Tensor
 from decoding_lib.exercises.answers import as_logits, is_row, same_logits
 from decoding_lib.exercises.attempt import Attempt, attempt
 from decoding_lib.exercises.exercise import Case, Exercise
-from decoding_lib.exercises.source import Function
+from decoding_lib.exercises.source import Function, plain_source
 from decoding_lib.models import TableModel
 
 NO_SOFTMAX = (
@@ -33,8 +33,11 @@ def hint_for(function: Function, exercise: Exercise, attempts: list[Attempt]) ->
     for hint, source in exercise.mistakes.items():
         if behaves_like(exercise.define(source), function, exercise, attempts):
             return hint
+    needs_softmax = "softmax(" in plain_source(exercise.solution)
     for hint, change in [(NO_SOFTMAX, Tensor.softmax), (NOT_NORMALISED, Tensor.log_softmax)]:
-        if all(right_given(change, function, exercise, case) for case in exercise.cases):
+        if needs_softmax and all(
+            right_given(change, function, exercise, case) for case in exercise.cases
+        ):
             return hint
     return "" if crashed else exercise.hint
 

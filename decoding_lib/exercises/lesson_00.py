@@ -23,15 +23,22 @@ def likeliest(logits: Tensor, tokens: Tokens) -> int:
     return int(logits.argmax())
 
 
-def fickle(logits: Tensor, tokens: Tokens) -> int:
-    """a function whose choice depends on both logits and tokens"""
-    return int(logits.argsort()[(sum(tokens) + int(logits.max())) % len(logits)])
+class Fickle:
+    """a function whose choice depends on logits and tokens, and changes at each call"""
+
+    calls = 0
+
+    def __call__(self, logits: Tensor, tokens: Tokens) -> int:
+        self.calls += 1
+        return int(
+            logits.argsort()[(self.calls + sum(tokens) + int(logits.max())) % len(logits)]
+        )
 
 
 WRITE = Exercise(
     write,
-    [(toy, toy.encode("AI"), likeliest, limit) for limit in (1, 3, 10)],
-    lambda rng: (*random_start(rng, 12), pick(rng, likeliest, fickle), pick(rng, 1, 4, 25)),
+    [(toy, toy.encode("AI"), likeliest, limit) for limit in (1, 3, 10, 0)],
+    lambda rng: (*random_start(rng, 12), pick(rng, likeliest, Fickle()), pick(rng, 1, 4, 25)),
     usable=lambda token, model, *_: as_token(token, model.vocab_size),
 )
 

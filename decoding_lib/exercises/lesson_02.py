@@ -25,6 +25,7 @@ GREEDY_SEARCH = Exercise(
         (tree, tree.encode("The"), 1),
         (tree, tree.encode("The"), 4),
         (thanks, thanks.encode("Thanks"), 8),
+        (tree, tree.encode("The"), 0),
     ],
     lambda rng: (*random_start(rng, 12), pick(rng, 1, 4, 25)),
     builds_on=(write,),
@@ -69,6 +70,7 @@ FIRST_REPEAT = Exercise(
         ([1, 2, 1, 2], 2),
         ([4, 4, 4, 5], 2),
         ([5, 1, 2, 5, 2, 1, 2, 5, 9], 3),
+        ([1, 12, 11, 2], 2),
     ],
     lambda rng: (
         random_tokens(rng, pick(rng, 2, 5, 300), pick(rng, 6, 100), 0),

@@ -7,10 +7,10 @@ import torch
 from torch import tensor
 
 import decoding_lib as dl
-from decoding_lib.exercises.answers import as_token
+from decoding_lib.exercises.answers import as_token, close
 from decoding_lib.exercises.cases import Rng, pick, random_logits, random_start, random_tokens
 from decoding_lib.exercises.exercise import Case, Exercise
-from decoding_lib.exercises.lesson_02 import cat, lopsided, tree
+from decoding_lib.exercises.lesson_02 import cat, lopsided, thanks, tree
 from decoding_lib.models import Model, TableModel, Tokens
 from decoding_lib.strategies import beam_search, exhaustive_search
 from decoding_lib.strategies.beam import Beams, best_extensions, set_aside
@@ -26,7 +26,7 @@ def random_beams(rng: Rng, count: int, shortest: int, longest: int) -> Beams:
 
 def random_extension_case(rng: Rng) -> Case:
     beams, size = random_beams(rng, pick(rng, 1, 2, 5), 2, 2), pick(rng, 4, 12, 200)
-    rows = [random_logits(rng, size, ties=False).double().log_softmax(-1) for _ in beams]
+    rows = [random_logits(rng, size).double().log_softmax(-1) for _ in beams]
     return beams, torch.stack(rows).float(), pick(rng, 1, 3, 10, 32)
 
 
@@ -44,6 +44,17 @@ def as_extensions(value: Any, beams: Beams, logprobs: Any, count: int) -> Beams:
     return longer
 
 
+def are_the_best(answer: Any, beams: Beams, logprobs: Any, count: int) -> bool:
+    """The right totals, each with a beam that has it. Of tied beams, any will do."""
+    every = {str(tokens): total for tokens, total in best_extensions(beams, logprobs, 10**6)}
+    if not (
+        isinstance(answer, list) and all(isinstance(b, list) and len(b) == 2 for b in answer)
+    ):
+        return False
+    totals, best = [total for _, total in answer], [*every.values()][:count]
+    return close(totals, best) and close([every.pop(str(ids), None) for ids, _ in answer], best)
+
+
 BEST_EXTENSIONS = Exercise(
     best_extensions,
     [
@@ -51,8 +62,10 @@ BEST_EXTENSIONS = Exercise(
         ([([], 0.0)], tensor([[-inf, 0.0]]), 1),
         ([([1], -0.5), ([2], -1.0)], tensor([[-1.0, -1.5, -2.0], [-3.0, -0.25, -4.0]]), 2),
         ([([1], -0.5), ([2], -3.0)], tensor([[-1.0, -0.75, -inf], [-inf, -0.25, -inf]]), 4),
+        ([([1], -800.0)], tensor([[-25.0, -0.5, -0.5]]), 3),
     ],
     random_extension_case,
+    accepts=are_the_best,
     usable=as_extensions,
 )
 
@@ -120,6 +133,7 @@ def narrowest_width(model: Model, prompt: Tokens, length: int) -> int:
     return width
 
 
+trap = dl.load_toy("wider_loses")
 even = {"x": 0.6, "y": 0.4}
 third = TableModel(
     {"s": {"a": 0.36, "b": 0.34, "c": 0.3}, "a": even, "b": even, "c": {"x": 1.0}}
@@ -131,6 +145,8 @@ NARROWEST_WIDTH = Exercise(
         (tree, tree.encode("The"), 1),
         (tree, tree.encode("The"), 2),
         (third, third.encode("s"), 2),
+        (thanks, thanks.encode("Thanks"), 3),
+        (trap, trap.encode("Go"), 3),
     ],
     lambda rng: (*random_start(rng, 4, can_end=False), pick(rng, 1, 2, 3)),
     generated=30,

@@ -52,6 +52,6 @@ TIPPING_POINT = Exercise(
     + [(tensor([0.0, 3.0, 1.0, 1.0]), [0.5, 1, 1.5, 2, 3])],
     lambda rng: (
         random_logits(rng, ties=False),
-        sorted((rng.integers(1, 60, 8) / 20).tolist()),
+        (rng.integers(1, 60, 5) / 20).tolist(),
     ),
 )

@@ -20,7 +20,7 @@ def keeps_k(answer: Any, logits: Tensor, k: int) -> bool:
 TOP_K = Exercise(
     top_k,
     [(tensor([3.0, 1.0]), 1), (tensor([1.0, 3.0, 2.0]), 2), (tensor([-1.0, -4.0, 2.0, 0.5]), 2)]
-    + [(tensor([1.0, 2.0]), 0), (tensor([1.0, 2.0]), 5)],
+    + [(tensor([1.0, 2.0]), 0), (tensor([1.0, 2.0]), 5), (tensor([0.0, -1.0, -2.0]), 2)],
     lambda rng: (random_logits(rng), pick(rng, 1, 2, 3, 10, 40, 1000)),
     same=same_logits,
     accepts=keeps_k,

@@ -106,5 +106,5 @@ FIRST_SWITCH = Exercise(
         (tensor([0.5, 0.2]), tensor([0.3, 0.9]), ALPHAS),
         (tensor([0.3, 0.4, 0.25]), tensor([0.96, 1.0, 0.6]), ALPHAS),
     ],
-    lambda rng: (*random_scores(rng), pick(rng, ALPHAS, [0.1, 0.3], [0.5, 0.55, 0.9])),
+    lambda rng: (*random_scores(rng), pick(rng, ALPHAS, [0.1, 0.3], [0.9, 0.55, 0.5])),
 )

@@ -9,6 +9,7 @@ from torch import Tensor, tensor
 from decoding_lib.exercises.answers import (
     as_logits,
     as_numbers,
+    is_row,
     near,
     same_logits,
 )
@@ -23,6 +24,7 @@ MIN_P = Exercise(
         (tensor([0.9, 0.1]).log(), 0.2),
         (tensor([0.15, 0.5, 0.05, 0.3]).log(), 0.2),
         (tensor([1.0, 2.0]), 1),
+        (tensor([0.0, -1.0, -3.0]), 0.2),
     ],
     lambda rng: (random_logits(rng), pick(rng, 0, 0.01, 0.1, 0.3, 0.9, 1)),
     same=same_logits,
@@ -64,7 +66,7 @@ XTC = Exercise(
         pick(rng, 0.2, 0.5, 1),
     ),
     generated=6,
-    same=lambda mean, other: np.allclose(mean, other, atol=0.06, equal_nan=True),
+    same=lambda mean, other: is_row(mean, other) and np.allclose(mean, other, atol=0.06),
     accepts=is_a_mixture,
     observe=mean_odds,
     observed=f"The numbers are each token's probability, averaged over {CALLS} calls.",

@@ -55,7 +55,7 @@ def chance_of_acceptance(p: Tensor, q: Tensor) -> float:
 
 CHANCE_OF_ACCEPTANCE = Exercise(
     chance_of_acceptance,
-    PAIRS[:3],
+    [*PAIRS, (tensor([0.5, 0.5, 0.0]), tensor([0.9, 0.1, 0.0]))],
     lambda rng: random_pair(rng, pick(rng, 3, 300)),
     find_the_bug=True,
 )

@@ -23,7 +23,7 @@ def random_choices(rng: Rng) -> Case:
     return torch.tensor(rng.normal(-100, 2, 9)).float(), new, choices, pick(rng, 5, 8)
 
 
-row = tensor([1.0, 2.0, 3.0, 4.0])
+row = tensor([0.0, 1.0, 2.0, 3.0])
 ONE_OF = Exercise(
     one_of,
     [(row, new, [[0, 1], [2]], 3) for new in ([], [0], [2])]

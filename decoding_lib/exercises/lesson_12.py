@@ -33,7 +33,7 @@ a, b, c, d = Sample("54", -2.0), Sample("63", -1.0), Sample("56", -1.5), Sample(
 
 BY_VOTE = Exercise(
     by_vote,
-    [([b, c, c],), ([a, c, d],), ([a, b],)],
+    [([b, c, c],), ([a, c, d],), ([a, b],), ([Sample("5", -1.0), c, d],)],
     lambda rng: (random_samples(rng),),
     usable=as_one_of,
 )
@@ -84,6 +84,6 @@ def samples_needed(chance: float, target: float) -> int:
 
 SAMPLES_NEEDED = Exercise(
     samples_needed,
-    [(0.6, 0.5), (0.5, 0.75), (0.5, 0.9), (0.35, 0.99), (0.02, 0.9)],
+    [(0.6, 0.5), (0.5, 0.75), (0.5, 0.9), (0.35, 0.99), (0.02, 0.9), (1.0, 0.9)],
     lambda rng: (pick(rng, 0.002, 0.03, 0.35, 0.8), rng.uniform(0.001, 0.999)),
 )

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from decoding_lib.exercises.answers import plain
+from decoding_lib.exercises.answers import close, is_row, plain
 from decoding_lib.exercises.exercise import Case, Exercise
 from decoding_lib.models import TableModel
+
+ITEMS = 12  # of a list
 
 
 def show_case(exercise: Exercise, case: Case) -> str:
@@ -42,10 +44,23 @@ def show(value: Any, case: Case = ()) -> str:
             else reprlib.repr(value)
         )
     kind = getattr(value, "kind", list)
-    items = ", ".join([show(item, case) for item in value[:12]] + ["..."] * (len(value) > 12))
+    items = ", ".join(
+        [show(item, case) for item in value[:ITEMS]] + ["..."] * (len(value) > ITEMS)
+    )
     if issubclass(kind, tuple):
         return f"{kind.__name__.removeprefix('tuple')}({items})"
     toy = next((x for x in case if isinstance(x, TableModel) and x.name != "random"), None)
     if toy and value and all(type(i) is int and 0 <= i < toy.vocab_size for i in value):
-        return f"[{items}] ({' '.join(map(toy.label, value[:12]))})"
+        return f"[{items}] ({' '.join(map(toy.label, value[:ITEMS]))})"
     return f"[{items}]"
+
+
+def hidden_difference(right: Any, answer: Any) -> dict[str, str]:
+    """Where two long rows first differ, if that is past what `show` shows."""
+    if isinstance(right, list) and is_row(answer, right):
+        place = next((i for i, pair in enumerate(zip(answer, right)) if not close(*pair)), 0)
+        if place >= ITEMS:
+            return {
+                f"At position {place}": f"{show(right[place])}; yours {show(answer[place])}"
+            }
+    return {}

@@ -3,7 +3,7 @@
 import copy
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import lru_cache, wraps
@@ -72,7 +72,9 @@ def yours_or_ours(function: Function) -> Function:
         finally:
             INSIDE_YOURS.reset(inside)
         value = ours(*given)  # if this raises too, the input was at fault
-        report_failure(yours, failure)
+        with suppress(ValueError):  # likewise if nothing better can be done with it
+            usable(value, *given)
+            report_failure(yours, failure)
         return value
 
     def stream(*given: Any) -> Iterator[Any]:

@@ -83,7 +83,7 @@ def drawable(text: str, limit: int = 200) -> str:
 
 
 def canvas(title: str, height: float = 3.4, layout: Any = "constrained") -> Figure:
-    """An empty figure under a title, which should state the figure's point."""
+    """An empty figure under a title, which should ask what the figure answers."""
     fig = Figure(figsize=(WIDTH, height), dpi=DPI, layout=layout, facecolor="white")
     lines = textwrap.fill(drawable(title), 82)  # matplotlib's own wrapping parses mathtext
     fig.suptitle(lines, x=0.01, ha="left", fontsize=12, fontweight="bold")

@@ -1,4 +1,4 @@
-"""The lessons' figures. Each takes a title that states its point, and returns a Picture."""
+"""The lessons' figures. Each takes a title, and returns a Picture."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from torch import Tensor
 
 from decoding_lib.engine.records import Distribution
-from decoding_lib.markup.palette import CHOSEN, KEPT, REMOVED, SERIES
+from decoding_lib.markup.palette import CHOSEN, KEPT, REMOVED
 from decoding_lib.models import Model, Tokens
 from decoding_lib.views.picture import canvas, drawable, figure
 
@@ -250,25 +251,23 @@ def arrows(
     return fig
 
 
-@figure("Scatter plot with 95% intervals")
-def tradeoff(
-    points: Mapping[str, tuple[Interval, Interval]], title: str, x: str, y: str
-) -> Figure:
-    """One point for each name, on a logarithmic x axis. "human" is drawn as a star."""
-    fig = canvas(title, 4.3)
-    ax = fig.subplots()
-    key = {}
-    for (name, pair), marker, colour in zip(points.items(), cycle(MARKERS), cycle(SERIES)):
-        x_error, y_error = (
-            [[max(0, mean - low)], [max(0, high - mean)]] for mean, low, high in pair
-        )
-        marker, colour, size = ("*", CHOSEN, 18) if name == "human" else (marker, colour, 7)
-        place = pair[0][0], pair[1][0]
-        ax.errorbar(*place, y_error, x_error, color=colour, linewidth=1, alpha=0.5)
-        (key[name],) = ax.plot(*place, marker, color=colour, markersize=size)
-    label_axes(ax, x, y, log="x")
-    ax.xaxis.get_major_locator().set_params(subs=(1, 2, 5))  # type: ignore[call-arg]
-    add_key(fig, key)
+@figure("Paired differences with 95% intervals")
+def differences(panels: Mapping[str, Mapping[str, Interval]], title: str, x: str) -> Figure:
+    """{measure: {name: interval}}. A point is hollow unless its interval leaves out 0."""
+    fig = canvas(title, 1.9 + 0.3 * max(map(len, panels.values())))
+    axes = fig.subplots(1, len(panels), squeeze=False, sharey=True)[0]
+    for ax, (measure, intervals) in zip(axes, panels.items()):
+        ax.axvline(0, color=CHOSEN, linewidth=2)
+        for y, (mean, low, high) in enumerate(intervals.values()):
+            ax.plot([low, high], [y, y], color=KEPT)
+            ax.plot(mean, y, "o", color=KEPT, mfc=KEPT if low > 0 or high < 0 else "white")
+        ax.set_yticks(range(len(intervals)), map(drawable, intervals))
+        ax.set(title=drawable(measure), ylim=(len(intervals) - 0.5, -0.5))
+        label_axes(ax, x, "")
+    fills = {"its 95% interval leaves out 0": KEPT, "too close to tell": "white"}
+    add_key(
+        fig, {name: Line2D([], [], color=KEPT, marker="o", mfc=c) for name, c in fills.items()}
+    )
     return fig
 
 

@@ -87,6 +87,7 @@ def column(frame: Frame, name: str, steps: list[Step], metrics: Metrics) -> str:
         if i < 4 or each.token == steps[at].token
     ]
     scores = ", ".join(f"{label} {metric(result):,.2f}" for label, metric in metrics.items())
+    scores = scores.replace(" nan", " –")  # the text is still too short to measure
     call = escape(transformers_call(settings_for(name, frame.values)))
     return block(
         f"<b>{name}</b>: {escape(scores)}"

@@ -192,7 +192,7 @@ each = torch.tensor([step.prob for step in steps])
 plots.bars(
     [toy.label(token) for token in new],
     {"this token": each, "the text so far": each.cumprod(0)},
-    title="Every token was likely, yet the whole text is not",
+    title="How likely is each token, and how likely is the text so far?",
     y="probability",
 )
 
@@ -230,7 +230,7 @@ token_chips(model, model.encode("Decoding isn't magic, it's tokenization!"))
 plots.distributions(
     model,
     {"AI enhances our learning …": dl.peek(model, "AI enhances our learning")},
-    title="Even the favourite is unlikely: half of the probability lies outside the top ten",
+    title="How much of the probability do the ten favourites hold?",
 )
 
 # %% [markdown]

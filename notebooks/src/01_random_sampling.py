@@ -128,7 +128,7 @@ shares = {f"{n:,} darts": np.bincount(drawn[:n], minlength=5) / n for n in [10, 
 plots.bars(
     list(jobs),
     shares | {"the model": list(jobs.values())},
-    title="The more darts, the closer their shares come to the model's probabilities",
+    title="Do the darts' shares come close to the model's probabilities?",
     y="share of the darts",
 )
 
@@ -192,7 +192,7 @@ plots.lines(
         "one token": ranked[: len(ranks)],
         "it and all lower tokens together": left_over[: len(ranks)],
     },
-    title="Each tail token is negligible, but the tail as a whole is not",
+    title="Each tail token is unlikely. How likely is the tail as a whole?",
     x="rank",
     y="probability",
     log="xy",
@@ -226,6 +226,8 @@ plots.lines(
 # %% [markdown]
 # At 5% a step, the odds pass one half after 14 tokens. And the model cannot take a token back: it has to go on as if it had meant it.
 #
+# A rare token is not bad in itself, and people use them too. But a person picks one for a reason. The model's tail is **unreliable**: the few rare tokens that would fit get about the same tiny probabilities as the thousands that would not, and a dart cannot tell them apart.
+#
 # ## An aside: the draw that the other lessons use
 #
 # A dart is fragile. On a line with 50,000 slices, a tiny change to the early ones shifts all the later ones, and the same dart hits another token. Rounding on another computer is enough. So unless told otherwise, `sample` adds random noise to every logit, and takes the largest. This is the **Gumbel-max trick**. Each token has its own luck, so a seed gives the same text almost everywhere.
@@ -237,8 +239,10 @@ plots.lines(
 #
 # Here are its odds on the toy, and one of its texts, coloured by rank.
 
-# %% [markdown] zh="455270c6"
+# %% [markdown] zh="bc11bfe0"
 # 每步 5% 的话，14 个词元之后概率就过半了。而且模型收不回已经写出的词元：它只能当作自己本来就想这么写，接着往下写。
+#
+# 少见的词元本身并不坏，人也会用。但人选它是有理由的。模型的尾部却**不可靠**：少数合适的少见词元，和成千上万不合适的词元，得到的概率都差不多一样小，而飞镖分辨不出它们。
 #
 # ## 题外话：其他各课所用的抽取方法
 #
@@ -383,11 +387,11 @@ verdict
 #
 # - Random sampling draws each token with the model's own probability. A seed makes it repeatable.
 # - The tail's tokens are each unlikely, but together they are likely.
-# - One of them can derail all that follows. The obvious cure is never to gamble, and that is the next lesson.
+# - The tail is unreliable, and one bad token can derail all that follows. The obvious cure is never to gamble, and that is the next lesson.
 #
 # **Source:** Holtzman et al. (2020), [The Curious Case of Neural Text Degeneration](https://arxiv.org/abs/1904.09751).
 
-# %% [markdown] zh="280de88e"
+# %% [markdown] zh="6c32437b"
 # ## 自测
 #
 # ??? 随机采样会让每个词元的可能性都相同吗？
@@ -401,8 +405,8 @@ verdict
 #
 # ## 小结
 #
-# - 随机采样按模型自己的概率抽取每个词元。种子使它可以重现。
-# - 尾部的词元个个不太可能，合起来却很可能。
-# - 其中一个就能带偏后面的全部内容。最直接的办法是绝不冒险，这正是下一课的内容。
+# - 随机采样按模型自己给出的概率抽取每个词元。种子让它可以重现。
+# - 尾部的词元个个都不太可能，合起来却很可能。
+# - 尾部不可靠，一个坏词元就可能带偏后面的全部内容。最直接的对策是永不冒险，这就是下一课。
 #
 # **来源：** Holtzman 等（2020），[The Curious Case of Neural Text Degeneration](https://arxiv.org/abs/1904.09751)。

@@ -165,14 +165,14 @@ for n in [1, 2, 3, 5, 20]:
 #
 # ## On GPT-2
 #
-# For a short continuation, greedy search does well.
+# First, a short continuation.
 
-# %% [markdown] zh="ff6124e4"
+# %% [markdown] zh="b6149fa2"
 # 就算每秒检查十亿段文本，五个词元也要花一千万年。第 03 课会找到一条折中的路。
 #
 # ## 在 GPT-2 上
 #
-# 续写很短时，贪心搜索表现不错。
+# 先看一段简短的续写。
 
 # %%
 model = dl.load_model(MODEL)
@@ -208,7 +208,7 @@ plots.along_text(
     model,
     ids,
     probs,
-    title="Each repeat makes the next repeat likelier",
+    title="Does a repeat make the next repeat likelier?",
     y="probability of the chosen token",
     highlight={'"I", which starts a sentence': starts},
 )

@@ -165,9 +165,7 @@ steps = list(simple_beam_search(cat, prompt, width=2, length=6))
 
 for beam in steps[-1].live:
     print(f"{exp(beam.logprob):.3f}  Yesterday{cat.decode(beam.tokens)}")
-trees.beam_tree(
-    cat, prompt, steps[:3], "Width 2: at each step, only the two likeliest paths go on"
-)
+trees.beam_tree(cat, prompt, steps[:3], "Which paths go on at each step, and which are pruned?")
 
 # %% [markdown]
 # Step 2 keeps "the cat" and "a cat", and drops "the big" and "a mat". Step 3 keeps "the cat sat" and "a cat sat", and drops "the cat ran" and "a cat slept". Both beams end in the same word: a beam is a whole *text*, not a token.
@@ -355,7 +353,7 @@ for width in [1, 2, 3]:
 
 steps = list(simple_beam_search(trap, trap.encode("Go"), width=2, length=3))
 trees.beam_tree(
-    trap, trap.encode("Go"), steps, "Width 2 prunes the path that greedy search would take"
+    trap, trap.encode("Go"), steps, "What becomes of the path that greedy search would take?"
 )
 
 # %% [markdown]
@@ -385,7 +383,7 @@ print("Texts that the model scored:", dict(zip(widths, asked)))
 plots.lines(
     widths,
     {"best beam": [steps[-1].live[0].logprob for steps in searches]},
-    title="Each doubling of the width doubles the work, but may gain nothing",
+    title="Each doubling of the width doubles the work. What does it gain?",
     x="width",
     y="log-probability of 20 tokens",
     log="x",
@@ -465,7 +463,7 @@ plots.lines(
         "beam search": [step.prob for step in machine.steps],
         "human": [step.prob for step in human.steps],
     },
-    title="Human text is full of unlikely tokens, and beam search avoids them",
+    title="Who uses unlikely tokens: the person, or the search?",
     x="position in the continuation",
     y="probability of the token",
     log="y",
@@ -474,12 +472,16 @@ plots.lines(
 # %% [markdown]
 # The axis is logarithmic. The human line keeps plunging far below anything that beam search accepts. Those dips are where the writer tells us something: a token that could be predicted carries no news. A search for the likeliest text removes exactly those tokens.
 #
+# Did lesson 01 not blame unlikely tokens for derailing a text? The difference is who picks them. A person chooses the rare word that fits. A sampler draws blindly from an unreliable tail, and lands there more often than people do.
+#
 # So beam search suits tasks where the input pins down the output, such as translation. For open-ended text we need some surprise back, without the tail's nonsense.
 #
 # ## The same in transformers
 
-# %% [markdown] zh="e7025a4c"
+# %% [markdown] zh="5333ba14"
 # 纵轴是对数坐标。人类（human）的曲线一次次跌到束搜索绝不会接受的低处。这些低谷正是作者在告诉我们新东西的地方：能被预料到的词元不带来任何消息。而寻找概率最大的文本，去掉的恰恰是这些词元。
+#
+# 第 01 课不是说，是不太可能的词元把文本带偏的吗？区别在于由谁来选。人选的是那个恰好合适的少见词；采样器则是从不可靠的尾部盲目抽取，而且落到尾部的次数比人更多。
 #
 # 所以，束搜索适合输入基本决定了输出的任务，比如翻译。写开放式文本时，我们需要找回一些意外，同时避开尾部的胡言乱语。
 #

@@ -123,7 +123,7 @@ check(temperature)
 plots.distributions(
     toy,
     {f"T = {t}": dl.peek(toy, DREAM, [partial(temperature, t=t)]) for t in [0.2, 1, 5]},
-    title="A low temperature feeds the leaders, and a high one feeds the tail",
+    title="Who gains at a low temperature, and who at a high one?",
 )
 
 # %% [markdown]
@@ -150,7 +150,7 @@ print(dl.next_tokens(model, SKY, n=3))
 plots.distributions(
     model,
     {f"T = {t}": dl.peek(model, SKY, [partial(temperature, t=t)]) for t in heats},
-    title="On a real model, temperature moves mass between the leaders and all the others",
+    title="Where does the mass go as the temperature rises?",
     rows=6,
 )
 
@@ -169,10 +169,26 @@ def sample_at(t):
 dl.compare({f"T = {t}": sample_at(t) for t in [0.1, 0.7, 0.9]})
 
 # %% [markdown]
-# At 0.1 it loops, just as greedy search does. At 0.7 it reads well. At 0.9 it starts to lose the thread. And at 100 the model hardly has a say:
+# One seed proves little, so here are eight texts at each temperature. We count those that repeat a run of four words, and those that have a tail token, from past rank 1,000.
 
-# %% [markdown] zh="22d68d9b"
-# 0.1 时它和贪心搜索一样陷入循环。0.7 时读起来很通顺。0.9 时开始不知所云。而到了 100，模型几乎说不上话了：
+# %% [markdown] zh="31afd700"
+# 一个种子说明不了什么，所以下面在每个温度下各写八段文本。我们数一数有几段重复了连续四个词，又有几段含有排名在 1,000 之后的尾部词元。
+
+# %%
+counts = []
+for t in [0.1, 0.7, 0.9, 1.2]:
+    texts = dl.run_many(sample, model, [SKY] * 8, 40, filters=[partial(temperature, t=t)])
+    repeating = sum(dl.metrics.rep_n(each.text, 4) > 0 for each in texts)
+    with_tail = sum(any(step.rank > 1000 for step in each.steps) for each in texts)
+    counts.append([str(t), repeating, with_tail])
+
+table(["T", "of 8 texts: repeat themselves", "have a tail token"], counts)
+
+# %% [markdown]
+# Cold texts loop, as greedy ones do, and hot ones fall into the tail. Around 0.7 both happen least, though neither is ruled out. At 100 the model hardly has a say:
+
+# %% [markdown] zh="fc3fb174"
+# 低温的文本像贪心搜索那样陷入循环，高温的文本则掉进尾部。在 0.7 附近，两种问题合起来最少，但哪一种都没有被排除。到了 100，模型几乎说不上话了：
 
 # %% tags=["nbval-ignore-output"]
 sample_at(100)
@@ -202,7 +218,7 @@ rows = {text: model.logits([model.encode(text)])[0] for text in [SKY, "Thank you
 plots.lines(
     ts,
     {f"{text} …": [entropy(temperature(row, t)) for t in ts] for text, row in rows.items()},
-    title="Entropy always rises with T, but each prompt has its own curve",
+    title="How does each prompt's entropy change with T?",
     x="temperature",
     y="entropy (bits)",
     levels={"uniform": entropy(torch.zeros(model.vocab_size))},
@@ -250,14 +266,14 @@ table(
 )
 
 # %% [markdown]
-# At 0.3 the tail is almost gone, but two tokens have 0.87. At 1.5 those two have let go, and the tail has 0.42. 0.7 is a compromise, but even 0.01 a step hits the tail in two of three 100-token texts. A low temperature shrinks the tail, and no $T$ above 0 removes it. For that we need scissors.
+# At 0.3 the tail is almost gone, but two tokens have 0.87. At 1.5 those two have let go, and the tail has 0.42. 0.7 is a compromise. This is only the first step, and most later ones have less in the tail, but the risk returns at each of them. A low temperature shrinks the tail, and no $T$ above 0 removes it. For that we need scissors.
 #
 # ## The same in transformers
 #
 # transformers rejects `temperature=0` when sampling. Use `do_sample=False` for that.
 
-# %% [markdown] zh="8abac6f4"
-# 0.3 时尾部几乎消失，但两个词元就占了 0.87。1.5 时这两个词元放了手，尾部却占到 0.42。0.7 是一种折中，可即使每步只有 0.01，在 100 个词元长的文本中，也有三分之二会碰到尾部。低温能缩小尾部，但任何大于 0 的 $T$ 都去不掉它。要去掉它，得用剪刀。
+# %% [markdown] zh="63c79aee"
+# 在 0.3 时尾部几乎消失，但两个词元就占了 0.87。在 1.5 时这两个词元松了手，尾部却占到 0.42。0.7 是一种折中。这只是第一步，后面多数步骤的尾部更小，但风险每一步都会再来一次。低温能缩小尾部，可任何大于 0 的 $T$ 都去不掉它。要去掉它，我们需要一把剪刀。
 #
 # ## 在 transformers 中
 #

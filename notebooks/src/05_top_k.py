@@ -113,7 +113,7 @@ check(top_k)
 plots.distributions(
     toy,
     {f"k = {k}": dl.peek(toy, DREAM, [partial(top_k, k=k)]) for k in [1, 3, 5]},
-    title="The kept tokens share out the removed mass in proportion",
+    title="Who gets the mass that is removed?",
 )
 
 # %% [markdown]
@@ -163,12 +163,12 @@ dl.compare(
 )
 
 # %% [markdown]
-# "Zelda" is out of reach now, and the text no longer jumps the rails.
+# "Zelda" is out of reach now, as is every other tail token.
 #
 # Filters combine: each gets the logits that the one before it returned. Top-k decides *which* tokens may be drawn, and temperature decides how evenly. Here is $k = 10$ at three temperatures.
 
-# %% [markdown] zh="c9e96b4d"
-# 现在够不着“Zelda”了，文本也就不再脱轨。
+# %% [markdown] zh="00ce8775"
+# 现在“Zelda”抽不到了，其他所有尾部词元也一样。
 #
 # 过滤器可以组合：每一个接收的都是前一个返回的 logit。Top-k 决定*哪些*词元可以被抽到，温度决定抽得有多平均。下面是 $k = 10$ 在三种温度下的结果。
 
@@ -182,12 +182,12 @@ dl.compare(
 )
 
 # %% [markdown]
-# The cold text still loops, because a cut cannot add variety. The warm one is varied and stays with the sky.
+# A cold text can still loop, because a cut cannot add variety. A warm one does so less often, and now it has no tail to fall into.
 #
 # Set $T = 2$ and $k$ = 10,000, and you get nonsense. How small must $k$ be to rescue it?
 
-# %% [markdown] zh="c4cf6574"
-# 低温的文本仍在循环，因为截断不能增加变化。较暖的那一段有变化，也没有离开天空这个话题。
+# %% [markdown] zh="225b92be"
+# 低温的文本仍然可能陷入循环，因为截断增加不了变化。温度较高的文本较少这样，而且现在它也没有尾部可掉了。
 #
 # 把 $T$ 设为 2、$k$ 设为 10,000，得到的是胡言乱语。$k$ 要小到多少才能把它救回来？
 
@@ -217,22 +217,20 @@ Explorer(
 # $k$ 是固定的，好词元的个数却不是。许多词元的概率差不多时，我们说分布是**平坦**（flat）的；一两个词元几乎占据全部概率时，我们说它是**尖锐**（peaked）的。
 
 # %%
-five = [partial(top_k, k=5)]
-
-plots.distributions(
-    model,
-    {f"{text} …": dl.peek(model, text, five) for text in ["My name is", "Thank you very"]},
-    title="k = 5 is too few for a name, and too many after “Thank you very”",
-    rows=8,
-)
+five, hot = partial(top_k, k=5), partial(temperature, t=2)
+panels = {
+    "My name is …": dl.peek(model, "My name is", [five]),
+    "Thank you very …, at T = 2": dl.peek(model, "Thank you very", [hot, five]),
+}
+plots.distributions(model, panels, title="Is k = 5 too few, or too many?", rows=8)
 
 # %% [markdown]
-# On the left, thousands of names would do, and we allow a handful. On the right, one token is right, and we keep four more. Those four are harmless at $T = 1$, but a high temperature would promote them.
+# On the left, thousands of names would do, and we allow a handful. On the right, one token is right, and we keep four more. At $T = 1$ those four hardly matter. At $T = 2$, as here, one of them is written about one time in eight.
 #
 # A single word can flip a distribution from flat to peaked:
 
-# %% [markdown] zh="ce366d15"
-# 左边有几千个名字都说得通，我们却只允许寥寥几个。右边只有一个词元是对的，我们却多留了四个。这四个在 $T = 1$ 时无害，但高温会把它们抬上来。
+# %% [markdown] zh="adde016e"
+# 左边，成千上万个名字都说得通，我们却只允许寥寥几个。右边，只有一个词元是对的，我们却多留了四个。$T = 1$ 时这四个无关紧要；而在图中的 $T = 2$ 下，大约每八次就有一次写出它们中的某一个。
 #
 # 只多一个词，分布就可能从平坦变成尖锐：
 
@@ -258,7 +256,7 @@ plots.along_text(
     model,
     result.token_ids,
     [step.kept_mass for step in result.steps],
-    title="The same k = 10 keeps a sixth of the mass at one step, and nine tenths at another",
+    title="How much of the mass does the same k keep at each step?",
     y="mass kept",
 )
 

@@ -113,7 +113,7 @@ plots.cumulative(
     toy,
     panels,
     0.92,
-    title="One p keeps nine tokens when the model is unsure, and three when it is sure",
+    title="How many tokens does one p keep when the model is unsure, and when it is sure?",
 )
 
 # %% [markdown]
@@ -155,7 +155,7 @@ plots.along_text(
     model,
     wide.token_ids,
     [step.kept_count for step in wide.steps],
-    title="At p = 0.8, the nucleus ranges from one token to hundreds",
+    title="How large is the nucleus at each step?",
     y="tokens in the nucleus",
     log="y",
 )
@@ -248,14 +248,14 @@ dl.compare(
 )
 
 # %% [markdown]
-# The first text wanders from the cup to wearing silks. The cooler one stays with tea, but it keeps coming back to "a cool place". A lower temperature is a partial cure, and nucleus sampling *can* repeat. Nothing in it looks at what has already been said.
+# The first text wanders from the cup to wearing silks. The cooler one stays with tea, but it keeps coming back to "a cool place". That is the usual trade: cooling keeps the rarest tokens out, and makes repeats commoner. Nucleus sampling *can* repeat, since nothing in it looks at what has already been said.
 #
 # ## The same in transformers
 #
 # Here is a trap. `top_p=0.92` by itself is not nucleus sampling in transformers, because its default `top_k=50` is applied first. Add `top_k=0`.
 
-# %% [markdown] zh="6a2d435d"
-# 第一段文本从茶杯一路扯到了穿丝绸。温度较低的那段没有离开茶，却总是回到“a cool place”。降低温度只能治好一部分，而且核采样*确实会*重复。它完全不看前面已经说过什么。
+# %% [markdown] zh="c82d7f9a"
+# 第一段文本从茶杯一路漂到了穿丝绸。温度较低的那段没有离开茶，却一再回到“a cool place”。这是常见的取舍：降温挡住了最少见的词元，却让重复变多。核采样是*会*重复的，因为它完全不看已经说过什么。
 #
 # ## 在 transformers 中
 #

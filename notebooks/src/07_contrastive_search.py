@@ -218,12 +218,12 @@ varied = dl.run(search, model, COLOR, k=4, alpha=0.6, max_new_tokens=48)
 dl.compare({"greedy": looping, "contrastive, k = 4, α = 0.6": varied})
 
 # %% [markdown]
-# The loop is gone, with no dice involved. Notice the price too: the text avoids its own subject, and moves on to other things.
+# This loop is gone, with no dice involved. It is no guarantee: on eight other prompts, greedy search repeated a run of four tokens in six texts, and contrastive search in three. Notice the price too: the text avoids its own subject, and moves on to other things.
 #
 # Where does `model.vectors` get its rows? transformers calls them `hidden_states`, and has a set for each layer. This cell needs nothing of ours.
 
-# %% [markdown] zh="89cd7c19"
-# 循环消失了，而且没有掷任何骰子。也请注意代价：文本在回避自己的话题，转去说别的事了。
+# %% [markdown] zh="0c88d400"
+# 这个循环消失了，而且没有掷任何骰子。但这不是保证：在另外八个提示词上，贪心搜索有六段文本重复了连续四个词元，对比搜索有三段。也请留意代价：文本会回避自己的主题，转去说别的。
 #
 # `model.vectors` 的各行是从哪里来的？transformers 把它们叫作 `hidden_states`，每一层都有一组。这个单元格不依赖本课程的任何东西。
 
@@ -247,9 +247,27 @@ ours = model.vectors(dl.prefixes(model.encode(COLOR)))  # its first token, its f
 print("Same vectors:", torch.allclose(ours, last_layer[0], atol=0.01))
 
 # %% [markdown]
+# Does a real model catch a repeat of meaning, as the toy did? With $\alpha = 1$, a score is minus the penalty.
+
+# %% [markdown] zh="5485a77a"
+# 真实的模型能像玩具模型那样，抓住意思上的重复吗？$\alpha = 1$ 时，得分就是惩罚的相反数。
+
+# %%
+text, options = model.encode("The house is big and"), ["large", "huge", "green", "old"]
+candidates = model.vectors(
+    [text + model.encode(f" {word}", starts_text=False) for word in options]
+)
+scores = contrastive_scores(torch.zeros(4), candidates, model.vectors(dl.prefixes(text)), 1)
+{word: round(-float(score), 2) for word, score in zip(options, scores)}
+
+# %% [markdown]
+# Somewhat. "large" and "huge" are penalised most, but not by much. A real vector also reflects a word's role in the sentence, so any adjective looks rather like "big".
+#
 # We can see what the search saw. In these maps, the cell at row $i$ and column $j$ is the cosine between tokens $i$ and $j$.
 
-# %% [markdown] zh="ede55a3e"
+# %% [markdown] zh="861856fa"
+# 有一点。“large”和“huge”受到的惩罚最重，但差距不大。真实的向量还反映一个词在句子里的作用，所以任何形容词看起来都有些像“big”。
+#
 # 我们可以看看搜索所看到的东西。在下面的热力图中，第 $i$ 行第 $j$ 列的格子是词元 $i$ 和 $j$ 的余弦。
 
 
@@ -263,7 +281,7 @@ plots.heatmaps(
         "greedy": similarities(vectors_of(looping)),
         "contrastive": similarities(vectors_of(varied)),
     },
-    title="A loop shows as dark stripes, and contrastive search leaves few",
+    title="Where does each text repeat itself? Look for dark stripes.",
 )
 
 # %% [markdown]
@@ -322,9 +340,7 @@ for each in [model, gpt2]:
     panels[each.name] = similarities(vectors)
     print(f"{each.name}: isotropy {isotropy(vectors):.2f}")
 
-plots.heatmaps(
-    panels, title="To GPT-2, every token of an ordinary sentence looks like every other"
-)
+plots.heatmaps(panels, title="How alike do the tokens of one sentence look to each model?")
 
 # %% [markdown]
 # With every penalty close to 1, the confidence decides, and we are nearly back at greedy search. This is a quirk of the small GPT-2. You can check that the large one spreads its vectors out, if you have room for a 3 GB download and 9 GB of memory.
@@ -404,9 +420,9 @@ check(pick_candidate)
 # ??? Solution
 #     {{solution first_switch}}
 #
-#     At $\alpha = 0.6$, three times as many of SmolLM2's steps are overturned as of GPT-2's, whose penalties differ so little. Try other prompts: the gap is not always this wide.
+#     At $\alpha = 0.6$, more of SmolLM2's steps are overturned than of GPT-2's, whose penalties differ so little. Try other prompts: the size of the gap varies a lot.
 
-# %% [markdown] zh="65567bde"
+# %% [markdown] zh="fe9f8a66"
 # ### 做实验：α 要多大才够？ · 10 分钟 · 中等
 #
 # 返回 `alphas` 中第一个使胜者不再是概率最大的候选的值；没有则返回 `None`。通过之后，单元格会在两个模型上统计：贪心搜索的 32 步中，每个 $\alpha$ 会推翻多少步。
@@ -417,7 +433,7 @@ check(pick_candidate)
 # ??? 答案
 #     {{solution first_switch}}
 #
-#     $\alpha = 0.6$ 时，SmolLM2 被推翻的步数是 GPT-2 的三倍，因为后者的惩罚彼此相差太小。试试别的提示词：差距并不总是这么大。
+#     $\alpha = 0.6$ 时，SmolLM2 被推翻的步数比 GPT-2 多，因为后者的各个惩罚相差太小。试试别的提示词：差距的大小变化很大。
 
 
 # %%
@@ -453,12 +469,12 @@ verdict
 # ## Recap
 #
 # - Contrastive search scores the $k$ likeliest tokens by confidence, less likeness to the text so far.
-# - It is deterministic, and it catches repeats of meaning as well as of words.
+# - It is deterministic. It makes repeats rarer, and leans a little against words of like meaning.
 # - It needs a model whose vectors spread out. Measure the isotropy before you trust it.
 #
 # **Sources:** Su et al. (2022), [A Contrastive Framework for Neural Text Generation](https://arxiv.org/abs/2202.06417); Su and Collier (2023), [Contrastive Search Is What You Need For Neural Text Generation](https://arxiv.org/abs/2210.14140); Lan (2022), [Generating Human-level Text with Contrastive Search in Transformers](https://huggingface.co/blog/introducing-csearch).
 
-# %% [markdown] zh="234feac2"
+# %% [markdown] zh="f07e71a6"
 # ## 自测
 #
 # ??? 哪两种设置各自都会让对比搜索变成贪心搜索？
@@ -473,7 +489,7 @@ verdict
 # ## 小结
 #
 # - 对比搜索给概率最大的 $k$ 个词元打分：置信度减去与前文的相似度。
-# - 它是确定性的，既能抓住字面的重复，也能抓住意思的重复。
-# - 它需要向量散得开的模型。信任它之前，先测一测各向同性。
+# - 它是确定性的。它让重复变少，也会稍稍避开意思相近的词。
+# - 它需要一个向量足够分散的模型。信任它之前，先测一测各向同性。
 #
 # **来源：** Su 等（2022），[A Contrastive Framework for Neural Text Generation](https://arxiv.org/abs/2202.06417)；Su 和 Collier（2023），[Contrastive Search Is What You Need For Neural Text Generation](https://arxiv.org/abs/2210.14140)；Lan（2022），[Generating Human-level Text with Contrastive Search in Transformers](https://huggingface.co/blog/introducing-csearch)。

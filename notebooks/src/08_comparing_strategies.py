@@ -98,16 +98,16 @@ for text in ["dog has", "dog runs"]:
 #
 # ## Seven strategies, the same prompts
 #
-# Our prompts are the openings of paragraphs in Python's documentation (by the Python Software Foundation and its contributors), so we also know how people went on. The paragraphs depend on your Python version, and the model may have seen them in training.
+# Our prompts are the openings of paragraphs in Python's documentation (by the Python Software Foundation and its contributors), so we also know how people went on. That is our **human baseline**, and it is a narrow one. It is edited technical prose, not stories or chat, and not a standard of good writing. It depends on your Python version. And the model may have seen it in training, which would make it look less surprising than fresh text.
 #
 # Raise `PROMPT_COUNT` for surer results. Or use prompts of your own, which have no human text to compare with.
 
-# %% [markdown] zh="770e6819"
+# %% [markdown] zh="48cf2c1b"
 # 手算一下：“dog has”两个词元的概率是 0.36，而 $1/\sqrt{0.36} = 1.67$。
 #
 # ## 七种策略，同一组提示词
 #
-# 我们的提示词取自 Python 文档（作者为 Python 软件基金会及其贡献者）各段的开头，所以我们也知道人是怎样往下写的。具体的段落取决于你的 Python 版本，而且模型在训练时可能见过它们。
+# 我们的提示词取自 Python 文档（作者为 Python 软件基金会及其贡献者）中一些段落的开头，所以我们也知道人是怎样接着写的。这就是我们的**人类基线**（human baseline），而它的范围很窄：它是经过编辑的技术文字，不是故事或对话，也不是好文章的标准。它取决于你的 Python 版本。而且模型可能在训练时见过它，那会让它显得不如新写的文本那样出人意料。
 #
 # 调高 `PROMPT_COUNT` 可以得到更可靠的结果。你也可以用自己的提示词，只是那样就没有人类文本可供比较了。
 
@@ -115,45 +115,53 @@ for text in ["dog has", "dog runs"]:
 PROMPT_COUNT = 12
 MY_PROMPTS = []  # a list of texts
 MY_FILE = ""  # or a UTF-8 file with one prompt a line, such as "my_prompts.txt"
-LENGTH = 48
+LENGTH = 40
 
 model = dl.load_model(MODEL)
 MODEL_FILES = model.folder  # for the transformers cell below
 own = dl.texts.read_prompts(MY_FILE) if MY_FILE else MY_PROMPTS
 passages = [] if own else dl.texts.human_passages(PROMPT_COUNT)
 prompts = own or [opening for opening, _ in passages]
+print(
+    f"{len(prompts)} prompts, from {(MY_FILE or 'your list') if own else 'the documentation'}"
+)
 
 
 def sampler(*filters):
-    return lambda texts: dl.run_many(sample, model, texts, LENGTH, seed=0, filters=filters)
+    return lambda texts, n=LENGTH: dl.run_many(sample, model, texts, n, filters=filters)
 
 
-def best_beam(text):
-    return dl.run_beams(beam_search, model, text, results=1, width=4, max_new_tokens=LENGTH)[0]
+def best_beam(text, n):
+    return dl.run_beams(beam_search, model, text, results=1, width=4, max_new_tokens=n)[0]
 
 
-STRATEGIES = {
-    "greedy": lambda texts: dl.run_many(greedy, model, texts, LENGTH),
-    "beam 4": lambda texts: [best_beam(text) for text in texts],
+SAMPLERS = {
     "random": sampler(),
     "temperature 0.7": sampler(partial(temperature, t=0.7)),
     "top-k 50": sampler(partial(top_k, k=50)),
     "top-p 0.9": sampler(partial(top_p, p=0.9)),
-    "contrastive": lambda texts: dl.run_many(
-        contrastive_search, model, texts, LENGTH, k=4, alpha=0.6
-    ),
+}
+STRATEGIES = {
+    "greedy": lambda texts, n=LENGTH: dl.run_many(greedy, model, texts, n),
+    "beam 4": lambda texts, n=LENGTH: [best_beam(text, n) for text in texts],
+    "contrastive": lambda texts, n=LENGTH: dl.run_many(contrastive_search, model, texts, n),
+    **SAMPLERS,
 }
 
 # %% [markdown]
+# A text that stops early has had little chance to repeat itself, and would flatter its strategy. So we leave out any that is under half of `LENGTH`, and the table says how many were scored. One wild text can swamp a mean of perplexities, so we average **surprise**, the perplexity's $\log_2$, in bits a token. Contrastive search runs with $k = 4$ and $\alpha = 0.6$.
+#
 # This takes about a minute on two cores.
 
-# %% [markdown] zh="aed81c26"
-# 在两个处理器核心上，这大约需要一分钟。
+# %% [markdown] zh="2b05d0dd"
+# 提前结束的文本没有多少机会重复自己，会让它的策略显得更好。所以长度不到 `LENGTH` 一半的文本一律不计，表格会写明计入了几段。一段离谱的文本就能左右困惑度的平均值，所以我们平均的是**意外度**（surprise），即困惑度的 $\log_2$，单位是每词元比特数。对比搜索使用 $k = 4$、$\alpha = 0.6$。
+#
+# 在两个核心上，这大约需要一分钟。
 
 # %% tags=["nbval-ignore-output"]
 METRICS = {
     "diversity": lambda result: diversity(result.text),
-    "perplexity": perplexity,
+    "surprise": lambda result: math.log2(perplexity(result)),
     "coherence": coherence,
 }
 writers = dict(STRATEGIES)
@@ -163,17 +171,19 @@ if passages:
         for opening, rest in passages
     ]
 
-results, scores = {}, {}
+results, scores, rows = {}, {}, []
 for name, write in progress(writers.items(), "writers"):
-    results[name] = write(prompts)
+    results[name] = texts = write(prompts)
+    lengths = [len(each.steps) for each in texts]
     scores[name] = {
-        label: [metric(each) for each in results[name]] for label, metric in METRICS.items()
+        label: [metric(each) if 2 * len(each.steps) >= LENGTH else math.nan for each in texts]
+        for label, metric in METRICS.items()
     }
+    scored = f"{sum(2 * n >= LENGTH for n in lengths)} of {len(texts)}"
+    means = [dl.metrics.mean_interval(values)[0] for values in scores[name].values()]
+    rows.append([name, scored, f"{min(lengths)} to {max(lengths)}", *means])
 
-table(
-    ["mean", *METRICS],
-    [[name, *(sum(v) / len(v) for v in each.values())] for name, each in scores.items()],
-)
+table(["", "texts scored", "their tokens", *METRICS], rows)
 
 # %% [markdown]
 # Never trust a table without reading the texts behind it. Here are those for the first prompt.
@@ -185,26 +195,56 @@ table(
 dl.compare({name: texts[0] for name, texts in results.items()})
 
 # %% [markdown]
-# A dozen prompts is a small sample, so the figure draws a **95% interval** around each mean: the range in which it would plausibly fall with other prompts of this kind. Where two intervals overlap a lot, do not trust the order.
+# Are those differences real? Some prompts invite repeats whoever continues them. So compare two writers **prompt by prompt**, and average the differences: whatever the prompt does to both cancels. The line through each mean is its **95% interval**, the range in which it would plausibly fall with other prompts of this kind. If that includes 0, these prompts cannot tell the two apart, which is not to say that they are the same. It takes at least two prompts, and four times as many halve the width.
 
-# %% [markdown] zh="54c441db"
-# 十几个提示词是很小的样本，所以图中在每个均值周围画出了 **95% 区间**（95% interval）：换一批同类的提示词，均值大概会落在这个范围内。两个区间重叠很多时，不要相信它们的先后顺序。
+# %% [markdown] zh="4156c375"
+# 这些差别是真的吗？有些提示词无论由谁续写都容易重复。所以要**逐个提示词**地比较两位作者，再对差值取平均：提示词对双方的共同影响就抵消了。穿过每个均值的线段是它的 **95% 区间**：换一批同类的提示词，均值大致会落在这个范围里。如果区间包含 0，说明这些提示词分不出两者的高下，但这不等于两者相同。至少需要两个提示词；提示词增加到四倍，区间的宽度才减半。
 
 # %%
-plots.tradeoff(
-    {
-        name: [dl.metrics.mean_interval(each[label]) for label in ["perplexity", "diversity"]]
+BASELINE = "human" if passages else "greedy"  # or any other writer
+gaps = {
+    label: {
+        name: dl.metrics.paired_difference(each[label], scores[BASELINE][label])
         for name, each in scores.items()
-    },
-    title="The likeliest texts are the most repetitive, and human text is far from likeliest",
-    x="perplexity (further left is likelier)",
-    y="diversity",
+        if name != BASELINE
+    }
+    for label in METRICS
+}
+title = (
+    f"How does each differ from {BASELINE}? (prompts: {len(prompts)}, tokens: up to {LENGTH})"
 )
+plots.differences(gaps, title, x=f"minus {BASELINE}")
 
 # %% [markdown]
-# Greedy and beam search sit at the lower left: the likeliest texts, and the most repetitive. Random sampling is furthest to the right. The human star is at neither end, and top-p is among its nearest neighbours. **Lower perplexity is not better.** Contrastive search has a corner to itself: diverse, yet far more predictable than a person.
+# With the default prompts, greedy and beam search repeat themselves more than the people did, and surprise the model far less. **Lower perplexity is not better.** Contrastive search repeats little, yet is also far more predictable than a person. Random sampling errs the other way. Be wary of coherence: copying from the prompt scores well on it. And among 21 intervals, expect one or so to leave out 0 by luck.
 #
-# In the table, coherence differs little between most strategies. Beam search leads, but be wary: copying from the prompt scores well too.
+# ### Telling the samplers apart
+#
+# Diversity hardly separates the samplers, as none of them loops much in 40 tokens. They differ in how much changes when you ask *again*. **Variety** compares several samples of one prompt: it is 0 if they have the same words, as any deterministic strategy's do, and 1 if they share none. We draw four short samples for each prompt.
+
+# %% [markdown] zh="f548c405"
+# 在默认的提示词上，贪心搜索和束搜索比人更爱重复，也远不如人让模型意外。**困惑度不是越低越好。** 对比搜索很少重复，却同样远比人好预测。随机采样则偏向另一头。对连贯性要当心：照抄提示词也能得高分。另外，在 21 个区间里，有一个左右碰巧不含 0 是正常的。
+#
+# ### 区分各种采样器
+#
+# 多样性很难区分各种采样器，因为在 40 个词元之内它们都不怎么循环。它们的区别在于*再问一次*时会变多少。**变化度**（variety）比较同一个提示词的几个样本：用词完全相同时为 0（任何确定性策略都是如此），毫无共同的词时为 1。我们为每个提示词抽四个短样本。
+
+# %% tags=["nbval-ignore-output"]
+varieties = {}
+for name, write in progress(SAMPLERS.items(), "samplers"):
+    texts = [each.text for each in write([text for text in prompts for _ in range(4)], 10)]
+    varieties[name] = [dl.metrics.variety(texts[i : i + 4]) for i in range(0, len(texts), 4)]
+
+print({name: round(dl.metrics.mean_interval(each)[0], 2) for name, each in varieties.items()})
+lost = {
+    name: dl.metrics.paired_difference(each, varieties["random"])
+    for name, each in varieties.items()
+    if name != "random"
+}
+plots.differences({"variety": lost}, "How much variety does each filter cost?", "minus random")
+
+# %% [markdown]
+# Every filter buys its safety with variety. At these settings, temperature pays the most.
 #
 # For scale, Su and Collier measured diversity on gpt2-large, with 1,000 prompts and up to 200 tokens. The gaps are far wider, partly because longer texts give loops more time:
 #
@@ -214,10 +254,8 @@ plots.tradeoff(
 #
 # And the cost? Here is the time for one text, from an empty cache. (The model remembers the texts that it has read, which would flatter whichever strategy ran second.)
 
-# %% [markdown] zh="1ca1914e"
-# 贪心搜索和束搜索位于左下角：文本的概率最大，也最重复。随机采样在最右边。代表人类的星号不在任何一端，top-p 是离它最近的邻居之一。**困惑度并不是越低越好。** 对比搜索独占一角：多样性高，却远比人类容易预测。
-#
-# 表格中，大多数策略的连贯性相差不大。束搜索领先，但要当心：照抄提示词也能得高分。
+# %% [markdown] zh="89048970"
+# 每种过滤器都是用变化度来换取稳妥的。在这些设置下，温度付出的代价最大。
 #
 # 作为参照，Su 和 Collier 在 gpt2-large 上用 1,000 个提示词、最多 200 个词元测量了多样性。差距要大得多，部分原因是文本越长，循环就越有机会出现：
 #
@@ -232,7 +270,7 @@ plots.tradeoff(
 def milliseconds_a_token(write):
     model.forget()
     start = time.perf_counter()
-    (result,) = write(prompts[:1])
+    (result,) = write(prompts[:1], 12)
     return round(1000 * (time.perf_counter() - start) / len(result.steps))
 
 
@@ -268,22 +306,24 @@ def sweep_figure(metric, title, log=""):
 
 
 print(recorded["method"])
-sweep_figure("diversity", "Each of the four knobs can bring diversity close to the human level")
+sweep_figure("diversity", "How does each knob change the diversity?")
 
 # %%
-sweep_figure(
-    "perplexity", "The price is perplexity, and temperature overshoots fastest", log="y"
-)
+sweep_figure("perplexity", "And what does it do to the perplexity?", log="y")
 
 # %% [markdown]
 # At its low end, every knob is close to greedy search. Temperature and top-p reach the human level of diversity, and past that point only the perplexity grows. Top-k and $\alpha$ come close to it, while staying more predictable than a person.
+#
+# These texts run to 64 tokens, and come from 32 prompts. Longer texts have more time to repeat themselves, and a dozen prompts can be lucky, so contrastive search at $\alpha = 0.6$ scores lower here than in our table. Compare numbers only within one experiment.
 #
 # ## The playground
 #
 # Any two strategies, side by side, each above the transformers call that does the same. A slider acts only on the strategy that it names. Find two settings that you cannot tell apart by reading. Can the numbers?
 
-# %% [markdown] zh="251ccca0"
+# %% [markdown] zh="56ecbf9c"
 # 每个旋钮调到低端，都接近贪心搜索。温度和 top-p 能达到人类的多样性水平，过了那一点，增长的就只有困惑度了。Top-k 和 $\alpha$ 能接近这一水平，同时仍比人类更容易预测。
+#
+# 这些文本长达 64 个词元，来自 32 个提示词。文本越长，重复自己的机会越多，而十来个提示词也可能碰上好运气，所以 $\alpha = 0.6$ 的对比搜索在这里的得分比我们表里的低。数字只能在同一个实验之内比较。
 #
 # ## 试验场
 #
@@ -293,40 +333,47 @@ sweep_figure(
 playground(
     model,
     "The old lighthouse keeper opened the door and",
-    {k: METRICS[k] for k in ["diversity", "perplexity"]},
+    {"diversity": METRICS["diversity"], "perplexity": perplexity},
 )
 
 # %% [markdown]
 # ## Where it breaks
 #
-# None of these numbers knows what a text means.
+# None of these numbers knows what a text means. Here is the perplexity of a true answer and a false one, each followed by a full stop. The endings must match: otherwise we would be comparing the endings.
 
-# %% [markdown] zh="b2253b60"
+# %% [markdown] zh="7ac04475"
 # ## 哪里会出问题
 #
-# 这些数字没有一个懂得文本的意思。
+# 这些数字没有一个知道文本的含义。下面是一个正确答案和一个错误答案的困惑度，两者后面都只跟一个句号。结尾必须相同，否则我们比较的就成了结尾。
+
 
 # %%
-QUESTION = "The capital of Australia is"
-answers = [
-    " Canberra, which lies inland.",
-    " Sydney, which is the largest city in the country.",
-]
-replayed = [
-    replay(model, QUESTION, model.encode(answer, starts_text=False)) for answer in answers
-]
+def perplexity_of_capital(country, city):
+    answer = model.encode(f" {city}.", starts_text=False)
+    return perplexity(replay(model, f"The capital of {country} is", answer))
 
+
+CITIES = {
+    "Australia": ["Canberra", "Sydney"],
+    "Canada": ["Ottawa", "Toronto"],
+    "Nigeria": ["Abuja", "Lagos"],
+    "Switzerland": ["Bern", "Zurich"],
+    "Turkey": ["Ankara", "Istanbul"],
+}
 table(
-    ["answer", "diversity", "perplexity"],
-    [[r.text, diversity(r.text), round(perplexity(r))] for r in replayed],
+    ["capital of", "true", "false"],
+    [
+        [country, *(f"{city}: {perplexity_of_capital(country, city):.1f}" for city in pair)]
+        for country, pair in CITIES.items()
+    ],
 )
 
 # %% [markdown]
-# The false answer is just as diverse, and the model finds it *less* surprising. Use these metrics to spot loops and noise. To know if a text is right, check the text.
+# The model prefers the truth four times in five, and prefers Zurich to Bern. Perplexity measures what the model expects, and nothing in the number says when that is wrong. Use these metrics to spot loops and noise. To know if a text is right, check the text.
 #
 # ## Which strategy for which task?
 #
-# These are starting points. Test them on your own prompts.
+# These are common rules of thumb. This lesson measured only open-ended text, so it is no evidence for the other rows. Try them on your own prompts, score the answers in your task's own terms, and compare prompt by prompt, as above.
 #
 # | Task | Start with | Because |
 # |---|---|---|
@@ -343,12 +390,12 @@ table(
 #
 # For your own programs, `dl.generate` takes transformers' setting names, and runs the functions that you have read.
 
-# %% [markdown] zh="fbfa15c7"
-# 错误的回答多样性一样高，而且模型觉得它*更不*意外。这些指标可以用来发现循环和噪声。要知道文本对不对，就得检查文本本身。
+# %% [markdown] zh="ff1059cc"
+# 五次里有四次模型偏向正确答案，但比起 Bern，它更偏向 Zurich。困惑度衡量的是模型的预期，而数字本身不会告诉你这个预期何时是错的。这些指标可以用来发现循环和噪声。要知道一段文本对不对，就得检查文本本身。
 #
 # ## 什么任务用什么策略？
 #
-# 这些只是起点。请在你自己的提示词上检验。
+# 这些是常见的经验法则。本课只测量了开放式的续写，因此不能为其他各行提供证据。请在你自己的提示词上试验，按你的任务本身的标准给回答打分，并像上面那样逐个提示词地比较。
 #
 # | 任务 | 先试试 | 原因 |
 # |---|---|---|
@@ -375,7 +422,7 @@ tokenizer = AutoTokenizer.from_pretrained(name)
 network = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
 
 prompt_ids = tokenizer.encode("The capital of Australia is")
-answer_ids = tokenizer.encode(" Canberra, which lies inland.", add_special_tokens=False)
+answer_ids = tokenizer.encode(" Canberra.", add_special_tokens=False)
 labels = torch.tensor([[-100] * len(prompt_ids) + answer_ids])
 with torch.no_grad():
     theirs = float(network(torch.tensor([prompt_ids + answer_ids]), labels=labels).loss.exp())
@@ -383,7 +430,8 @@ print(f"perplexity: {theirs:.1f}")
 
 # %%
 network = None  # give its memory back
-print("Same perplexity:", math.isclose(perplexity(replayed[0]), theirs, rel_tol=0.001))
+ours = perplexity_of_capital("Australia", "Canberra")
+print("Same perplexity:", math.isclose(ours, theirs, rel_tol=0.001))
 
 # %% [markdown]
 # ## Exercises
@@ -479,7 +527,9 @@ def win_rate(ours, theirs):
 verdict = check(win_rate)
 if verdict.passed:
     for name, each in scores.items():
-        print(f"{name:<16} {win_rate(each['diversity'], scores['greedy']['diversity']):.0%}")
+        pairs = zip(each["diversity"], scores["greedy"]["diversity"])
+        if both := [pair for pair in pairs if not math.isnan(sum(pair))]:
+            print(f"{name:<16} {win_rate(*map(list, zip(*both))):.0%} of {len(both)}")
 verdict
 
 # %% [markdown]

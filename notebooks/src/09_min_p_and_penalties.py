@@ -109,7 +109,7 @@ check(min_p)
 plots.distributions(
     toy,
     {f"{text} …": dl.peek(toy, text, [partial(min_p, p=0.2)]) for text in toy.table},
-    title="Min-p 0.2 keeps nine tokens beside a weak favourite, and three beside a strong one",
+    title="What does min-p keep beside a weak favourite, and beside a strong one?",
     rows=12,
 )
 
@@ -124,11 +124,11 @@ plots.distributions(
 # | **presence** | subtracts the amount once, if $c_i > 0$ | no | 0 |
 # | **repetition** | divides it by the penalty if it is positive, and multiplies it if not | yes | 1 |
 #
-# OpenAI's API has the first two, and transformers has the third. vLLM, an engine for servers, has all three.
+# OpenAI's Chat Completions API has the first two (its Responses API does not), and transformers has the third. vLLM, an engine for servers, has all three. So does llama.cpp, but by default its penalties see only the last 64 tokens, and in its server those include the prompt.
 #
 # A filter gets the text by naming it as a parameter: `new` for the generated tokens, and `tokens` for all of them. This one has `bincount` count each id afresh at every step. That is the safe way to remember: a counter kept between calls would be shared by every sample and beam.
 
-# %% [markdown] zh="b25b59be"
+# %% [markdown] zh="d7651762"
 # ## 三种惩罚
 #
 # 这些过滤器会查看已有的文本，并调低其中各词元的 logit。记词元 $i$ 已被生成的次数为 $c_i$：
@@ -139,7 +139,7 @@ plots.distributions(
 # | **存在惩罚**（presence） | 若 $c_i > 0$，减去一次 amount | 否 | 0 |
 # | **重复惩罚**（repetition） | 若为正就除以惩罚值，否则乘以它 | 是 | 1 |
 #
-# OpenAI 的 API 有前两种，transformers 有第三种。用于服务器的推理引擎 vLLM 三种都有。
+# OpenAI 的 Chat Completions API 提供前两种（它的 Responses API 不提供），transformers 提供第三种。面向服务器的引擎 vLLM 三种都有。llama.cpp 也是，但它的惩罚默认只看最后 64 个词元，而且在它的服务器里，这些词元包括提示词。
 #
 # 过滤器通过参数的名字来索取文本：`new` 是已生成的词元，`tokens` 是全部词元。下面这个过滤器每一步都用 `bincount` 重新数一遍每个 id。这才是安全的记忆方式：如果在两次调用之间保留一个计数器，所有样本和所有束就会共用它。
 
@@ -185,7 +185,11 @@ for penalty in [presence_penalty, frequency_penalty]:
 model = dl.load_model(MODEL)
 MODEL_FILES = model.folder  # for the transformers cell below
 DOOR = "The old lighthouse keeper opened the door and"
-cuts = {"top-p 0.9": partial(top_p, p=0.9), "min-p 0.1": partial(min_p, p=0.1)}
+cuts = {
+    "top-p 0.9": partial(top_p, p=0.9),
+    "min-p 0.1": partial(min_p, p=0.1),
+    "top-k 40": partial(dl.filters.top_k, k=40),
+}
 ts = [0.5, 0.75, 1.0, 1.25, 1.5, 2.0]
 
 plots.lines(
@@ -194,17 +198,17 @@ plots.lines(
         name: [dl.peek(model, DOOR, [partial(temperature, t=t), cut]).kept_count for t in ts]
         for name, cut in cuts.items()
     },
-    title="As the temperature rises, top-p lets in thousands of tokens, and min-p far fewer",
+    title="How many tokens does each cut let in as the temperature rises?",
     x="temperature, applied first",
     y="tokens kept",
     log="y",
 )
 
 # %% [markdown]
-# Here is what that means at $T = 1.5$. With top-p the text falls apart, and with min-p it holds together.
+# Here is what that means at $T = 1.5$. With top-p the text falls into the tail. With min-p it does not, and nor does it with top-k. What min-p has over top-k is that it follows the model: after "Thank you very" it keeps one token, where top-k still keeps 40.
 
-# %% [markdown] zh="d69a1ed8"
-# 来看看这在 $T = 1.5$ 时意味着什么。用 top-p，文本散了架；用 min-p，文本仍然成形。
+# %% [markdown] zh="5e36467f"
+# 下面看看这在 $T = 1.5$ 时意味着什么。用 top-p，文本会掉进尾部；用 min-p 不会，用 top-k 也不会。min-p 胜过 top-k 的地方在于它跟着模型走：在“Thank you very”之后它只留一个词元，而 top-k 仍然留 40 个。
 
 # %% tags=["nbval-ignore-output"]
 hot = partial(temperature, t=1.5)
@@ -287,7 +291,7 @@ check(xtc)
 # %% [markdown] zh="61fbce73"
 # 下面把它和贪心搜索配合使用，所以唯一的运气来自你的硬币。种子相同，文本就相同。
 
-# %%
+# %% tags=["nbval-ignore-output"]
 coin = [partial(xtc, threshold=0.1, chance=0.5)]
 dl.compare(
     {
@@ -329,7 +333,7 @@ panels = {name: dl.peek(model, "He was born in New", chain) for name, chain in o
 
 print({name: seen.kept_count for name, seen in panels.items()})
 plots.distributions(
-    model, panels, title="The same three settings give two different distributions", rows=8
+    model, panels, title="Do the same three settings give the same distribution?", rows=8
 )
 
 # %% [markdown]
@@ -526,9 +530,9 @@ verdict
 # - Frequency and presence penalties subtract. The repetition penalty divides, and so depends on the model.
 # - A sampler is an ordered list of filters. To reproduce one, you need the order and the defaults too.
 #
-# **Sources:** Nguyen et al. (2024), [Turning Up the Heat: Min-p Sampling](https://arxiv.org/abs/2407.01082); transformers' `generation/utils.py`; vLLM's `v1/sample/sampler.py` and, at commit `0035860`, `model_executor/layers/utils.py`; llama.cpp's `common/common.h`.
+# **Sources:** Nguyen et al. (2024), [Turning Up the Heat: Min-p Sampling](https://arxiv.org/abs/2407.01082); transformers' `generation/utils.py`; vLLM's `v1/sample/sampler.py` and, at commit `0035860`, `model_executor/layers/utils.py`; llama.cpp's `common/common.h`, and `init_sampler` in its server.
 
-# %% [markdown] zh="731d1f0d"
+# %% [markdown] zh="8c779da7"
 # ## 自测
 #
 # ??? 第一名的概率是 0.04，min-p 是 0.1。概率为 0.01 的词元能留下吗？
@@ -546,4 +550,4 @@ verdict
 # - 频率惩罚和存在惩罚做减法。重复惩罚做除法，因此效果因模型而异。
 # - 采样器是一个有序的过滤器列表。要复现它，还得知道顺序和默认值。
 #
-# **来源：** Nguyen 等（2024），[Turning Up the Heat: Min-p Sampling](https://arxiv.org/abs/2407.01082)；transformers 的 `generation/utils.py`；vLLM 的 `v1/sample/sampler.py`，以及提交 `0035860` 中的 `model_executor/layers/utils.py`；llama.cpp 的 `common/common.h`。
+# **来源：** Nguyen 等（2024），[Turning Up the Heat: Min-p Sampling](https://arxiv.org/abs/2407.01082)；transformers 的 `generation/utils.py`；vLLM 的 `v1/sample/sampler.py`，以及提交 `0035860` 中的 `model_executor/layers/utils.py`；llama.cpp 的 `common/common.h` 及其服务器中的 `init_sampler`。

@@ -134,7 +134,7 @@ check(accept_or_correct)
 # %% [markdown] zh="f9c3763a"
 # 让草稿猜 20,000 次，数一数你的规则写下了什么。
 
-# %%
+# %% tags=["nbval-ignore-output"]
 rng = np.random.default_rng(0)
 guesses = [gumbel_draw(q.log(), rng) for _ in range(20_000)]
 written = [accept_or_correct(p, q, guess, rng) for guess in guesses]
@@ -265,7 +265,7 @@ for kind, text, count in [("looping", COLOR, 64), ("fresh", FRESH, 24)]:
 plots.lines(
     lengths,
     acceptance,
-    "The longer the draft, the more of it is thrown away",
+    "How much of a longer draft is thrown away?",
     "draft length",
     "acceptance rate",
 )
@@ -274,14 +274,14 @@ plots.lines(
 plots.lines(
     lengths,
     speed,
-    title="Only free guesses at a predictable text are a clear win",
+    title="Which drafts are faster than plain greedy search?",
     x="draft length",
     y="speed (greedy = 1)",
     levels={"plain greedy": 1},
 )
 
 # %% [markdown]
-# After one wrong guess the rest are thrown away, so the acceptance rate falls with the length. On fresh text, lookup is almost never right.
+# After one wrong guess the rest are thrown away, so the acceptance rate falls with the length. On fresh text, lookup is seldom right.
 #
 # Your times will differ, so look at the pattern. Prompt lookup's guesses cost nothing: it wins on the looping text, and loses a little on the fresh one, where its wrong guesses still have to be checked. The smaller model guesses better on fresh text, and still loses. DistilGPT2 has half of GPT-2's layers, so each guess costs more than half of a real token, and a long draft wastes many.
 #
@@ -291,8 +291,8 @@ plots.lines(
 #
 # `prompt_lookup_num_tokens` turns on prompt lookup, and `assistant_model=` takes a draft model.
 
-# %% [markdown] zh="3d96f81f"
-# 一旦猜错一个，其余的就全被丢掉，所以接受率随草稿长度下降。在不重复的文本上，查找几乎从来猜不对。
+# %% [markdown] zh="54a5a7dc"
+# 一旦猜错一个，其余的就全被丢掉，所以接受率随草稿长度下降。在不重复的文本上，查找很少猜得对。
 #
 # 你测得的时间会有所不同，请看规律。提示词查找的猜测不花成本：它在循环的文本上获胜，在不重复的文本上略有损失，因为猜错的词元也得检查。小模型在不重复的文本上猜得更准，却仍然是亏的。DistilGPT2 的层数是 GPT-2 的一半，所以每个猜测的成本超过真正生成一个词元的一半，而长草稿会浪费很多猜测。
 #

@@ -159,27 +159,41 @@ dl.run(greedy, model, chat("What is the capital of France?"))
 # %% [markdown]
 # A chat is still one text to continue. The template ends where the assistant's turn begins, and `<|im_end|>` serves as end-of-text.
 #
-# Your mask works unchanged. First the free answer, then the one that is limited to two labels.
+# Your mask works unchanged. Let it label eight reviews, good and bad by turns. We try it twice: on the bare answer, and on one that we have begun for the model. A step's `kept_mass` is the share of the model's probability that the mask allowed.
 
-# %% [markdown] zh="c8cc158e"
+# %% [markdown] zh="f5abb4a5"
 # 对话仍然是一段有待续写的文本。模板恰好在助手开始发言的地方结束，而 `<|im_end|>` 充当结束符。
 #
-# 你的掩码原样就能用。先看自由的回答，再看限定在两个标签之内的回答。
+# 你的掩码原样就能用。让它给八条评论贴标签，好评和差评交替出现。我们试两次：一次直接让模型回答，一次由我们先替它起个头。每一步的 `kept_mass` 是掩码所允许的那部分概率。
 
 # %%
-REVIEW = chat("Is this review positive or negative? The soup was cold and the waiter was rude.")
-labels = [model.encode(label, starts_text=False) for label in ["positive", "negative"]]
-label_mask = partial(one_of, choices=labels, end_id=min(model.end_ids))
-
-print(dl.run(greedy, model, REVIEW).text)
-print(dl.run(greedy, model, REVIEW, filters=[label_mask]).text)
+REVIEWS = [
+    *["I loved it.", "The soup was cold and the waiter was rude."],
+    *["A wonderful evening, with perfect food.", "It broke after one day."],
+    *["Friendly staff and a great view.", "Dirty rooms and a noisy street."],
+    *["The best book I have read this year.", "A waste of money."],
+]
+for start, space in [("", ""), ("This review is", " ")]:
+    labels = [
+        model.encode(space + word, starts_text=False) for word in ["positive", "negative"]
+    ]
+    label_mask = partial(one_of, choices=labels, end_id=min(model.end_ids))
+    prompts = [chat(f"Is this review positive or negative? {each}") + start for each in REVIEWS]
+    answers = dl.run_many(greedy, model, prompts, 4, filters=[label_mask])
+    most = max(answer.steps[0].kept_mass for answer in answers)
+    print(f"Begun with {start!r}, the mask allows at most {most:.0%}:")
+    print("  ", *(answer.text.strip() for answer in answers))
 
 # %% [markdown]
+# Every label is valid, and the first row is nearly useless: even "I loved it." is negative. The model never meant to begin with either word, so the mask chose between two scraps of the tail. Once the answer is begun, both labels are natural, and it gets all eight right. **If a mask keeps almost no mass, change the prompt.**
+#
 # ## A mask for JSON
 #
 # A **JSON schema** describes which JSON values are acceptable. There are too many to list, so a **grammar** takes the list's place: rules that say which characters may come next. The library llguidance turns a schema into a grammar, and finds the tokens that fit. `json_schema` wraps it as a filter.
 
-# %% [markdown] zh="ec9ba410"
+# %% [markdown] zh="199e4717"
+# 每个标签都合法，可第一行几乎毫无用处：连“I loved it.”都成了 negative。模型根本没打算用这两个词中的任何一个开头，掩码只是在尾部的两点残渣之间做选择。替它起了头之后，两个标签都很自然，八条也就全对了。**如果掩码几乎留不下什么概率，就该改提示词。**
+#
 # ## 针对 JSON 的掩码
 #
 # **JSON schema** 描述哪些 JSON 值是可以接受的。这样的值多得列不完，所以用**文法**（grammar）来代替清单：一套规定接下来可以出现哪些字符的规则。llguidance 库把 schema 变成文法，并找出符合它的词元。`json_schema` 把它包装成一个过滤器。
@@ -235,7 +249,7 @@ plots.along_text(
     model,
     first.token_ids,
     [step.kept_mass for step in first.steps],
-    title="At most steps the model agrees with the grammar; at a few it is overruled",
+    title="At which steps does the grammar overrule the model?",
     y="mass that the mask allowed",
 )
 
@@ -305,10 +319,10 @@ PARROT = 'Kiwi is a parrot, aged 45. Give its "name", "species" and "age" in JSO
 print(dl.run(greedy, model, chat(PARROT), max_new_tokens=40, filters=[pet_mask]).text)
 
 # %% [markdown]
-# **Not every rule can be a mask.** The grammar library refuses a schema that it cannot enforce.
+# **A grammar library has limits.** This one cannot yet enforce that a list's items all differ, and it says so. That is a limit of the library, not of masks: a filter that looks at `new` could do it.
 
-# %% [markdown] zh="551f237e"
-# **并非每条规则都能做成掩码。** 文法库会拒绝它无法保证的 schema。
+# %% [markdown] zh="01ab484f"
+# **文法库有它的局限。** 这个库还不能强制列表中的各项互不相同，它会明说。这是库的局限，而不是掩码的局限：一个会查看 `new` 的过滤器就能做到。
 
 # %%
 try:

@@ -255,14 +255,14 @@ Explorer(
 #
 # We settled on the prompt with eight practice problems, and now measure on 40 others. A prompt always flatters the problems that it was tuned on.
 #
-# Each problem gets 16 samples. For $n = 4$, we split them into four groups and average over those. The bands are 95% intervals over the problems, as in lesson 08. This takes about half a minute.
+# Each problem gets 16 samples. For $n = 4$, we split them into four groups and average over those. As in lesson 08, the table compares each chooser with greedy search problem by problem, and gives a 95% interval for the difference. This takes about half a minute.
 
-# %% [markdown] zh="34f27ce3"
+# %% [markdown] zh="23b85cf2"
 # ### 能提高多少？
 #
 # 我们是用八道练习题定下提示词的，现在换另外 40 道题来测量。提示词在用来调整它的那些题上，总会显得比实际更好。
 #
-# 每道题生成 16 个样本。对于 $n = 4$，我们把它们分成四组，再取平均。色带是在各道题上算出的 95% 区间，与第 08 课相同。这大约需要半分钟。
+# 每道题抽 16 个样本。对于 $n = 4$，我们把它们分成四组再取平均。和第 08 课一样，表格逐题比较每种挑选方法与贪心搜索，并给出差值的 95% 区间。这大约需要半分钟。
 
 # %% tags=["nbval-ignore-output"]
 problems = [
@@ -277,40 +277,41 @@ for words in progress(problems, "problems"):
     greedy_right.append(uses_all(words, line.text))
 
 
-def accuracy(name, n):
-    def one_problem(words):
-        winners = [choosers_for(words)[name](pools[words][i : i + n]) for i in range(0, 16, n)]
-        return sum(uses_all(words, winner.text) for winner in winners) / len(winners)
-
-    return dl.metrics.mean_interval([one_problem(words) for words in problems])
+def solved(name, n, words):
+    winners = [choosers_for(words)[name](pools[words][i : i + n]) for i in range(0, 16, n)]
+    return sum(uses_all(words, winner.text) for winner in winners) / len(winners)
 
 
-measured = {name: [accuracy(name, n) for n in ns] for name in choosers}
-rows = {"greedy": dl.metrics.mean_interval(greedy_right)} | {
-    f"{name}, n = 16": each[-1] for name, each in measured.items()
+scores = {
+    name: [[solved(name, n, words) for words in problems] for n in ns] for name in choosers
+}
+measured = {name: [sum(each) / len(problems) for each in by_n] for name, by_n in scores.items()}
+gains = {
+    name: dl.metrics.paired_difference(by_n[-1], greedy_right) for name, by_n in scores.items()
 }
 table(
-    ["", "accuracy", "interval: from", "to"], [[name, *values] for name, values in rows.items()]
+    ["n = 16", f"share of {len(problems)} solved", "gain over greedy", "interval: from", "to"],
+    [[name, measured[name][-1], *gain] for name, gain in gains.items()],
 )
 
 # %%
 plots.lines(
     ns,
     measured,
-    title="With a checker, each doubling of the cost solves more problems",
+    title="What does each doubling of the cost buy?",
     x="samples, n (the tokens generated grow in proportion)",
     y="share of problems solved",
     log="x",
-    levels={"greedy": rows["greedy"][0]},
+    levels={"greedy": sum(greedy_right) / len(problems)},
 )
 
 # %% [markdown]
-# The checker's band leaves greedy search far behind. Likelihood may gain a little, but its band overlaps greedy search's interval in the table. A vote gains nothing. Whole sentences rarely match, so it mostly takes the first sample, and its dip is within the noise.
+# The checker's interval is far above 0, so its gain is real. Those of likelihood and the vote include 0: forty problems cannot tell them from greedy search. Whole sentences rarely match, so the vote mostly takes the first sample.
 #
 # Here is how likelihood fails. In each of these problems a right answer was there to be chosen, but the likeliest sample leaves out an awkward word.
 
-# %% [markdown] zh="14a7caeb"
-# 检查器的色带把贪心搜索远远甩在后面。似然也许略有提高，但它的色带与表中贪心搜索的区间有重叠。投票毫无收益：整句话很少完全相同，所以它多半只是取了第一个样本，曲线的下滑也在噪声范围之内。
+# %% [markdown] zh="600e42f3"
+# 检查器的区间远高于 0，所以它的提升是真实的。似然和投票的区间都包含 0：四十道题不足以把它们和贪心搜索区分开。整句话很少完全相同，所以投票多半只是取了第一个样本。
 #
 # 下面是似然失败的方式。在这几道题里，都有正确答案可供挑选，可似然最高的样本漏掉了一个不好安插的词。
 
@@ -450,7 +451,7 @@ if verdict.passed and passed:
     chance = len(passed) / (16 * len(problems))
     n = samples_needed(chance, 0.9)
     print(f"One sample is right {chance:.0%} of the time, so {n} should solve 90%.")
-    print(f"In fact 16 solved {measured['checker'][-1][0]:.0%}.")
+    print(f"In fact 16 solved {measured['checker'][-1]:.0%}.")
 verdict
 
 # %% [markdown]
