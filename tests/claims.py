@@ -92,10 +92,12 @@ def lesson_07(search, first_switch, gpt2, looping, model, similarities, varied, 
 def lesson_08(gaps, lost, scores, win_rate):
     surprise, diversity = gaps["surprise"], gaps["diversity"]
     assert all(surprise[name][2] < -1 for name in ["greedy", "beam 4", "contrastive"])
-    assert surprise["random"][1] > 0 and diversity["greedy"][2] < 0 > diversity["beam 4"][2]
+    assert all(each["random"][1] < 0 < each["random"][2] for each in gaps.values())
+    assert all(surprise["contrastive"][0] < surprise[name][0] < 0 for name in lost)
+    assert diversity["greedy"][2] < 0 > diversity["beam 4"][2]
     assert diversity["contrastive"][0] > -0.1
     assert all(abs(diversity[name][0]) < 0.15 for name in lost)
-    assert all(mean < 0 for mean, _, _ in lost.values()) and lost["temperature 0.7"][2] < 0
+    assert [high < 0 for _, _, high in lost.values()] == [True, False, False]
     assert min(lost, key=lost.get) == "temperature 0.7"
     wins = {
         name: win_rate(each["diversity"], scores["greedy"]["diversity"])
@@ -137,7 +139,7 @@ def lesson_12(gains, measured, n):
     checked = measured["checker"]
     assert checked == sorted(checked) and checked[-1] < 0.9 and n <= 16
     assert gains["checker"][1] > 0.2
-    assert all(gains[name][1] < 0 < gains[name][2] for name in ["likelihood", "vote"])
+    assert 0 < gains["likelihood"][1] < 0.05 and gains["vote"][1] < 0 < gains["vote"][2]
 
 
 def check_claims(number, variables):

@@ -15,6 +15,9 @@ def pytest_collection_modifyitems(items):
         real_model = {"gpt2", "smol"} & set(getattr(item, "fixturenames", []))
         if item.path.suffix == ".py" and not real_model and not item.get_closest_marker("slow"):
             item.add_marker("quick")
+        # In a parallel run, a notebook's cells stay together, and so do tests that share a model.
+        if item.path.suffix == ".ipynb" or real_model or item.path.stem == "test_browser":
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
 
 
 @pytest.fixture(scope="module")

@@ -175,7 +175,7 @@ def test_work_is_kept_and_carried_over(old, start, edition, ids):
         find("My note") == find("kept = dict(") + 1
         and notebook.cells[find("My note")].attachments
     )
-    assert find("mine:") == find("five = [") + 1
+    assert find("five, hot = ") < find("mine:") < find("ten = [")
     assert [cells[find(text)][0] for text in ["# gone", "# my attempt"]] == ["raw", "raw"]
     assert find("before-upgrade") == len(cells) - 3 and ("先前" in cells[-3][1]) == bool(
         edition
@@ -304,3 +304,20 @@ def test_the_lesson_last_worked_on_is_found(tmp_path, start):
     assert lessons.last_worked_on(tmp_path, "zh") == "zh/00_next_token.ipynb"
     (tmp_path / TOP_K).unlink()
     assert lessons.last_worked_on(tmp_path, "en") == "02_greedy_search.ipynb"
+
+
+def test_settings_are_kept_and_a_cell_cannot_overwrite_the_lessons_new_names(old, start):
+    edit(
+        path := old / "02_greedy_search.ipynb",
+        ('"openai-community/gpt2"', '"distilbert/distilgpt2"'),
+        ("tree.table", new_code_cell("def greedy_search(text): pass")),
+        ("looping = dl.run", new_code_cell("%time dl.run(greedy, model, 'Hi')")),
+    )
+    start(old)
+    cells = sources(path)
+    assert '"distilbert/distilgpt2"' in cells[1][1] and "yours_or_ours" in cells[1][1]
+    assert ("raw", "def greedy_search(text): pass") in cells
+    assert (
+        "code",
+        "from decoding_lib.strategies import greedy\n%time dl.run(greedy, model, 'Hi')",
+    ) in cells

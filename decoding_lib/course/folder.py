@@ -106,7 +106,7 @@ def prepare(folder: Path) -> list[str]:
     counts = " and ".join(f"{number} {what}" for what, number in done.items() if number)
     lines = {
         f"The lessons are in {folder}: {counts}.": counts,
-        f"Your work in {', '.join(carried)} is carried over. "
+        f"You had changed {', '.join(carried)}. What you wrote is in its place, or at the end. "
         f"The old files are in {BACKUPS}/, unchanged.": carried,
         f"Left alone, as it cannot be read as a lesson: {', '.join(unknown)}. "
         "Rename it to get the course's copy.": unknown,

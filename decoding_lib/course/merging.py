@@ -3,25 +3,33 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 from nbformat import v4
 
-from decoding_lib.course.old_code import Recipes, defined_by, outside_imports, repaired
+from decoding_lib.course.old_code import (
+    Recipes,
+    defined_by,
+    needed_by,
+    outside_imports,
+    repaired,
+    settings_in,
+)
 from decoding_lib.paths import DATA
 
 Notebook: TypeAlias = Any
 Cell: TypeAlias = Any
 CHECKING = re.compile(r"^(?:\w+ = )?(?:check|yours_or_ours)\((\w+)\)", re.M)
 LEFT_OVER = [  # in English and in Chinese
-    "## From your earlier copy\n\nThis lesson has changed, and these cells of yours have "
-    "no place in it now. Their code is kept as plain text, so that it does not run. Your whole "
-    "earlier copy is in the folder `before-upgrade`.",
-    "## 来自你先前的副本\n\n本课已经更新，你的这些单元格在其中没有位置了。其中的代码以纯文本保留，"
-    "不会被运行。你先前的完整副本在文件夹 `before-upgrade` 里。",
+    "## From your earlier copy\n\nThis lesson has changed. These cells of yours have no place in "
+    "it now, or use a name that is gone or has another meaning. Their code is kept as plain text, "
+    "so that it does not run. Your whole earlier copy is in the folder `before-upgrade`.",
+    "## 来自你先前的副本\n\n本课已经更新。你的这些单元格在其中没有位置了，"
+    "或者用到的名字已经不存在、另有含义。其中的代码以纯文本保留，不会被运行。"
+    "你先前的完整副本在文件夹 `before-upgrade` 里。",
 ]
 
 
@@ -115,29 +123,40 @@ def sort_out(old: Notebook, given: dict[str, Any], new: Notebook) -> Iterator[Wo
                 yield Work(cell, None, False, cell.source)
 
 
+def names_in(cells: list[Cell], find: Callable[[str], set[str]] = defined_by) -> set[str]:
+    return set().union(*(find(cell.source) for cell in cells if cell.cell_type == "code"))
+
+
 def merge(old: Notebook, given: dict[str, Any], new: Notebook) -> None:
     """Put the learner's answers and cells into `new`."""
     code = [cell.source for cell in old.cells if cell.cell_type == "code"]
-    moved = first_release()["moved"]
-    changed = given.get("changed", {})  # names that now mean something else
+    moved, changed = first_release()["moved"], given.get("changed", {})  # in meaning
     recipes = (
         moved | {k: v for each in code for k, v in outside_imports(each).items()} | changed
     )
-    lost = set().union(*map(defined_by, code))  # until a cell of the current lesson defines it
-    work, cells, left_over = list(sort_out(old, given, new)), [], []
+    work, left_over = list(sort_out(old, given, new)), []
+    cells: list[Cell] = []
+    carry_settings([each.cell for each in work if each.replaces and each.place is None], new)
+    added = [each.cell for each in work if not each.replaces]
+    fresh = (
+        names_in(new.cells) - names_in([c for c in old.cells if c not in added]) - {*recipes}
+    )
     for place in range(len(new.cells) + 1):
         standing = new.cells[place : place + 1]
         for each in sorted((w for w in work if w.place == place), key=lambda w: w.replaces):
-            cell = carried(each, lost | set(changed), recipes, moved)
-            if cell is None:
+            lost = names_in(old.cells) - names_in(cells) | {*changed}
+            cell = carried(each, lost, recipes, moved)
+            # An added cell must not overwrite a name that the lesson has gained, and still needs.
+            in_use = (
+                fresh & names_in(new.cells[:place]) & names_in(new.cells[place:], needed_by)
+            )
+            if cell is None or (not each.replaces and names_in([cell]) & in_use):
                 left_over.append(each.cell)
             elif each.replaces:
                 cell.id, standing = standing[0].id, [cell]
             else:
                 cells.append(cell)
-                lost -= defined_by(cell.source) if cell.cell_type == "code" else set()
         cells += standing
-        lost -= set().union(*(defined_by(c.source) for c in standing if c.cell_type == "code"))
     left_over += [each.cell for each in work if each.place is None]
     if left_over:
         cells.append(v4.new_markdown_cell(LEFT_OVER[given["lesson"].startswith("zh/")]))
@@ -145,6 +164,15 @@ def merge(old: Notebook, given: dict[str, Any], new: Notebook) -> None:
         if any(cell is each for each in left_over):
             cells.append(copy_of(cell, cell.source, cell.cell_type.replace("code", "raw")))
     new.cells = cells
+
+
+def carry_settings(edited: list[Cell], new: Notebook) -> None:
+    """From cells that have no place now, keep choices such as MODEL, or a prompt with a name."""
+    sources = (cell.source for cell in edited if cell.cell_type == "code")
+    theirs = {name: text for source in sources for name, text in settings_in(source).items()}
+    for cell in (cell for cell in new.cells if cell.cell_type == "code"):
+        for name, statement in settings_in(cell.source).items():
+            cell.source = cell.source.replace(statement, theirs.get(name, statement), 1)
 
 
 def carried(work: Work, lost: set[str], recipes: Recipes, moved: Recipes) -> Cell | None:

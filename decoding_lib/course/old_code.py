@@ -6,6 +6,7 @@ import re
 import symtable
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 
 from IPython.core.inputtransformer2 import TransformerManager
@@ -15,8 +16,10 @@ REFERENCE = re.compile(r"^[ \t]*import (decoding_lib[\w.]*)|\bdl\.(\w+)", re.M)
 Recipes = Mapping[str, str | None]  # {a name: the line that defines it now, if any does}
 
 
+@cache
 def as_python(source: str) -> str:
     """Without IPython's % and ! lines. A cell that cannot be parsed defines and uses nothing."""
+    source = re.sub(r"^%%?time(it)?\b *", "", source, flags=re.M)  # what they time is Python
     with suppress(SyntaxError, ValueError):
         symtable.symtable(code := TransformerManager().transform_cell(source), "cell", "exec")
         return code
@@ -36,6 +39,18 @@ def needed_by(source: str) -> set[str]:
             s.get_name() for s in scope.get_symbols() if s.is_global() and s.is_referenced()
         }
     return names - defined_by(source) - set(dir(builtins))
+
+
+def settings_in(source: str) -> dict[str, str]:
+    """{NAME: its statement} for the model, and each plain value with a name in capitals."""
+    found = {}
+    for node in ast.parse(code := as_python(source)).body:
+        match node:
+            case ast.Assign(targets=[ast.Name(id=name)]) if name.isupper():
+                statement = ast.get_source_segment(code, node) or ""
+                if name == "MODEL" or not needed_by(statement):
+                    found[name] = statement
+    return found
 
 
 def outside_imports(source: str) -> dict[str, str]:

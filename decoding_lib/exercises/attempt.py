@@ -39,6 +39,7 @@ class Stopwatch:
 
     def call(self, *case: Any) -> Any:
         self.count, self.deadline = 0, time.thread_time() + SECONDS
+        sys._getframe().f_trace_opcodes = True  # or Python 3.12 reports no instructions at all
         sys.settrace(self)
         return self.function(*case)
 

@@ -21,8 +21,8 @@ NO_SOFTMAX = (
     "Apply softmax(-1) wherever you need probabilities."
 )
 NOT_NORMALISED = (
-    "It would be right if the logits were log-probabilities. A model's are shifted, often by "
-    "-100, where a bare exp rounds to 0. Use softmax(-1) or log_softmax(-1)."
+    "It would be right if the logits were log-probabilities, but each row is shifted by its own "
+    "amount, often near -100. Use softmax(-1) for probabilities, or log_softmax(-1) for their logs."
 )
 
 

@@ -43,10 +43,11 @@ def fits(runs: Any, probs: list[float], n: int, seed: int) -> bool:
         return False
     draws, by_chance = np.array(runs), sum(p * p for p in probs)
     shares = ([float(np.mean(column == i)) for i in range(len(probs))] for column in draws.T)
-    agreeing = [float(np.mean(draws[:, 0] == column)) for column in draws.T[1:]]
-    return all(near(each, probs, SEEDS) for each in shares) and near(
-        agreeing, [by_chance] * (n - 1), SEEDS
-    )
+    pairs = [(draws[:, 0], column) for column in draws.T[1:]]
+    pairs += [(draws[1:, 0], column[:-1]) for column in draws.T]  # with the seed before
+    agreeing = [float(np.mean(a == b)) for a, b in pairs]
+    independent = near(agreeing, [by_chance] * len(pairs), SEEDS)
+    return independent and all(near(each, probs, SEEDS) for each in shares)
 
 
 DRAW_MANY = Exercise(

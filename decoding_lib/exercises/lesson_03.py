@@ -41,6 +41,9 @@ def as_extensions(value: Any, beams: Beams, logprobs: Any, count: int) -> Beams:
         raise ValueError(
             f"It must give 1 to {count} beams, each one token longer than an old one."
         )
+    totals = tensor([total for _, total in longer])
+    if not totals.max().isfinite():
+        raise ValueError("Its best log-probability must be finite, and none may be NaN.")
     return longer
 
 

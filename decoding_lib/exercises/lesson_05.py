@@ -44,7 +44,7 @@ TOP_K_PROBS = Exercise(
     top_k_probs,
     [(tensor([0.7, 0.3]), 1), (tensor([0.5, 0.3, 0.2]), 2), (tensor([0.2, 0.3, 0.5]), 3)]
     + [(tensor([0.1, 0.4, 0.2, 0.3]), 2)],
-    lambda rng: (random_probs(rng), pick(rng, 1, 2, 3, 10, 40)),
+    lambda rng: (random_probs(rng, pick(rng, 40, 300)), pick(rng, 1, 2, 3, 10, 40)),
     accepts=shares_out,
     find_the_bug=True,
 )

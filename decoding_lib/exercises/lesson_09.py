@@ -58,7 +58,8 @@ XTC = Exercise(
     [
         (odds, rng, *settings)
         for settings in [(0.2, 1), (0.2, 0), (0.1, 0.8), (0.4, 1), (0.6, 1)]
-    ],
+    ]
+    + [(tensor([1.0, 0.0, -torch.inf]), rng, 0, 1)],
     lambda rng: (
         random_logits(rng, 12, ties=False),
         np.random.default_rng(rng.integers(99)),

@@ -216,18 +216,22 @@ title = (
 plots.differences(gaps, title, x=f"minus {BASELINE}")
 
 # %% [markdown]
-# With the default prompts, greedy and beam search repeat themselves more than the people did, and surprise the model far less. **Lower perplexity is not better.** Contrastive search repeats little, yet is also far more predictable than a person. Random sampling errs the other way. Be wary of coherence: copying from the prompt scores well on it. And among 21 intervals, expect one or so to leave out 0 by luck.
+# With the default prompts, greedy and beam search repeat themselves more than the people did, and surprise the model far less. **Lower perplexity is not better.** Contrastive search repeats little, yet is also far more predictable than a person. The filtered samplers lie in between. Random sampling cannot be told from the people by any of the three: read its text above, to see what these numbers miss.
+#
+# Be wary of coherence, on which copying from the prompt scores well. And with 21 intervals, one or so may leave out 0 by luck.
 #
 # ### Telling the samplers apart
 #
-# Diversity hardly separates the samplers, as none of them loops much in 40 tokens. They differ in how much changes when you ask *again*. **Variety** compares several samples of one prompt: it is 0 if they have the same words, as any deterministic strategy's do, and 1 if they share none. We draw four short samples for each prompt.
+# Diversity hardly separates the samplers, as none of them loops much in 40 tokens. So look at how much changes when you ask *again*. **Variety** compares several samples of one prompt: it is 0 if they have the same words, as any deterministic strategy's do, and 1 if they share none. We draw four short samples for each prompt.
 
-# %% [markdown] zh="f548c405"
-# 在默认的提示词上，贪心搜索和束搜索比人更爱重复，也远不如人让模型意外。**困惑度不是越低越好。** 对比搜索很少重复，却同样远比人好预测。随机采样则偏向另一头。对连贯性要当心：照抄提示词也能得高分。另外，在 21 个区间里，有一个左右碰巧不含 0 是正常的。
+# %% [markdown] zh="08019feb"
+# 在默认的提示词上，贪心搜索和束搜索比人更爱重复，也远不如人让模型意外。**困惑度不是越低越好。** 对比搜索很少重复，却同样远比人好预测。带过滤器的采样器介于两者之间。随机采样在这三个指标上都和人分不出来：读一读上面它写的文本，就知道这些数字漏掉了什么。
+#
+# 对连贯性要当心，照抄提示词也能得高分。另外，21 个区间里，可能有一个左右只是碰巧不含 0。
 #
 # ### 区分各种采样器
 #
-# 多样性很难区分各种采样器，因为在 40 个词元之内它们都不怎么循环。它们的区别在于*再问一次*时会变多少。**变化度**（variety）比较同一个提示词的几个样本：用词完全相同时为 0（任何确定性策略都是如此），毫无共同的词时为 1。我们为每个提示词抽四个短样本。
+# 多样性很难区分各种采样器，因为在 40 个词元之内它们都不怎么循环。所以要看*再问一次*时会变多少。**变化度**（variety）比较同一个提示词的几个样本：用词完全相同时为 0（任何确定性策略都是如此），毫无共同的词时为 1。我们为每个提示词抽四个短样本。
 
 # %% tags=["nbval-ignore-output"]
 varieties = {}
@@ -244,7 +248,7 @@ lost = {
 plots.differences({"variety": lost}, "How much variety does each filter cost?", "minus random")
 
 # %% [markdown]
-# Every filter buys its safety with variety. At these settings, temperature pays the most.
+# Temperature 0.7 clearly costs variety, since it moves mass to the leaders. The two cuts remove only the tail, and cost too little for a dozen prompts to show.
 #
 # For scale, Su and Collier measured diversity on gpt2-large, with 1,000 prompts and up to 200 tokens. The gaps are far wider, partly because longer texts give loops more time:
 #
@@ -254,8 +258,8 @@ plots.differences({"variety": lost}, "How much variety does each filter cost?", 
 #
 # And the cost? Here is the time for one text, from an empty cache. (The model remembers the texts that it has read, which would flatter whichever strategy ran second.)
 
-# %% [markdown] zh="89048970"
-# 每种过滤器都是用变化度来换取稳妥的。在这些设置下，温度付出的代价最大。
+# %% [markdown] zh="1c5b4cd6"
+# 温度 0.7 明显损失了变化度，因为它把概率移向了领先者。两种截断只去掉尾部，损失太小，十来个提示词还显不出来。
 #
 # 作为参照，Su 和 Collier 在 gpt2-large 上用 1,000 个提示词、最多 200 个词元测量了多样性。差距要大得多，部分原因是文本越长，循环就越有机会出现：
 #

@@ -181,7 +181,7 @@ for start, space in [("", ""), ("This review is", " ")]:
     prompts = [chat(f"Is this review positive or negative? {each}") + start for each in REVIEWS]
     answers = dl.run_many(greedy, model, prompts, 4, filters=[label_mask])
     most = max(answer.steps[0].kept_mass for answer in answers)
-    print(f"Begun with {start!r}, the mask allows at most {most:.0%}:")
+    print(f"Begun with {start!r}, the mask allows at most {most:.2g} of the mass:")
     print("  ", *(answer.text.strip() for answer in answers))
 
 # %% [markdown]

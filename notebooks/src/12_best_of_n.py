@@ -306,12 +306,12 @@ plots.lines(
 )
 
 # %% [markdown]
-# The checker's interval is far above 0, so its gain is real. Those of likelihood and the vote include 0: forty problems cannot tell them from greedy search. Whole sentences rarely match, so the vote mostly takes the first sample.
+# The checker's interval is far above 0, so its gain is real. Likelihood gains a little, but its interval only just clears 0: you would want more problems before you relied on it. The vote cannot be told from greedy search. Whole sentences rarely match, so it mostly takes the first sample.
 #
 # Here is how likelihood fails. In each of these problems a right answer was there to be chosen, but the likeliest sample leaves out an awkward word.
 
-# %% [markdown] zh="600e42f3"
-# 检查器的区间远高于 0，所以它的提升是真实的。似然和投票的区间都包含 0：四十道题不足以把它们和贪心搜索区分开。整句话很少完全相同，所以投票多半只是取了第一个样本。
+# %% [markdown] zh="413b08cf"
+# 检查器的区间远高于 0，所以它的提升是真实的。似然有一点提升，但它的区间只是勉强高于 0：要依赖它，还需要更多的题目。投票和贪心搜索分不出高下：整句话很少完全相同，所以它多半只是取了第一个样本。
 #
 # 下面是似然失败的方式。在这几道题里，都有正确答案可供挑选，可似然最高的样本漏掉了一个不好安插的词。
 
