@@ -49,6 +49,7 @@ def test_any_order_of_requests(kind, requests, capacity, chunk):
             )
 
 
+@pytest.mark.slow
 def test_an_interrupt_at_any_line_leaves_the_cache_right():
     network = tiny_network("llama")
     old, request = [[2, 3, 4, 5, 6], [7, 8, 9, 10]], [[7, 8, 9, 2, 2, 2], [7, 3, 3]]

@@ -33,6 +33,7 @@ def test_right_answers_pass(name):
 
 
 @pytest.mark.parametrize("name", EXERCISES)
+@pytest.mark.slow
 def test_each_known_mistake_gets_its_own_hint(name):
     exercise = EXERCISES[name]
     assert exercise.mistakes and exercise.hint
@@ -108,6 +109,7 @@ class Unprintable:
         lambda *_: (i for i in __import__("itertools").count()),
     ],
 )
+@pytest.mark.slow
 def test_check_never_raises(answer, monkeypatch):
     monkeypatch.setattr("decoding_lib.exercises.attempt.SECONDS", 0)
     monkeypatch.setattr("decoding_lib.exercises.attempt.INSTRUCTIONS", 1000)
@@ -218,6 +220,7 @@ SOFTMAX = re.compile(r"\.(log_)?softmax\(-1\)")
         if SOFTMAX.search(source := plain_source(each.solution)) and "logits" in source
     ],
 )
+@pytest.mark.slow
 def test_a_missing_softmax_is_recognised(name, slip):
     verdict = verdict_on(SOFTMAX.sub(slip, plain_source(EXERCISES[name].solution)))
     assert not verdict.passed and "softmax" in verdict.hint, verdict
@@ -228,6 +231,7 @@ def test_none_may_be_an_answer():
     assert "remember" in verdict_on(solution_with("first_repeat", "seen.add(run)", "pass")).hint
 
 
+@pytest.mark.slow
 def test_a_right_answer_through_the_library_passes_on_the_slowest_machine(monkeypatch):
     monkeypatch.setattr("decoding_lib.exercises.attempt.SECONDS", 0)
     assert verdict_on("""

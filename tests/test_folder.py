@@ -200,6 +200,7 @@ def test_an_upgraded_lesson_runs_to_its_end(old, start, edition):
     assert all(any(text in each for each in outputs.values()) for text in ["mine: ", "Passed."])
 
 
+@pytest.mark.slow
 def test_no_edit_to_any_cell_of_any_lesson_is_dropped(old, start):
     counts = {}
     for path in lessons.notebooks_in(old):
@@ -249,6 +250,7 @@ def test_a_build_step_survives_the_next_release(tmp_path, start, monkeypatch):
     assert "A new paragraph." in text and "k): pass\n\n\ntop_k = yours_or_ours(top_k)" in text
 
 
+@pytest.mark.slow
 def test_an_interrupt_at_any_line_loses_nothing(old, tmp_path):
     work_on_top_k(old / TOP_K)
     theirs, finished = (old / TOP_K).read_bytes(), []

@@ -125,6 +125,7 @@ def test_a_later_step_builds_on_the_learners_earlier_one_but_is_judged_alone(cho
 
 
 @pytest.mark.parametrize("name", BUILDS)
+@pytest.mark.slow
 def test_nonsense_never_reaches_the_lesson(name):
     exercise = BUILDS[name]
     for nonsense in ["None", "'text'", "[]", "[[-1], 0.5]", "-1", "torch.zeros(2, 2)"]:
