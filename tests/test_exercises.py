@@ -191,6 +191,16 @@ def solution_with(name, *edit):
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_k(logits, k)"),
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_p(logits, p)"),
         solution_with("penalise", "> 0", "> 1"),
+        solution_with("temperature", "logits / t", "logits.softmax(-1).log() / t"),
+        "def temperature(x, t): "
+        "return x / t if t else (y := x * (x == x.max())).masked_fill(y == 0, -torch.inf)",
+        "def share_with_tail(texts, cutoff): "
+        "return len({tuple(t) for t in texts if max(t) > cutoff}) / len(texts)",
+        solution_with(
+            "by_checker",
+            "by_likelihood(good or samples)",
+            "max(good or samples, key=lambda s: s.mean_logprob / len(s.text))",
+        ),
         "def apply_mask(logits, allowed): "
         "return (x := logits * allowed).masked_fill(x == 0, -torch.inf)",
         solution_with(

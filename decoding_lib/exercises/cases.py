@@ -25,7 +25,7 @@ def random_logits(rng: Rng, size: int = 0, ties: bool = True) -> Tensor:
         row = (2 * row).round() / 2
     if rng.random() < 0.3:
         row[rng.permutation(len(row))[: len(row) // 3]] = -np.inf
-    return torch.tensor(row + pick(rng, -110, -20, 0, 15), dtype=torch.float32)
+    return torch.tensor(row + pick(rng, -110, -20, 0, 15, -row.max()), dtype=torch.float32)
 
 
 def random_probs(rng: Rng, size: int = 0, ties: bool = True) -> Tensor:

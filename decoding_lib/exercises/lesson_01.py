@@ -70,7 +70,12 @@ def share_with_tail(texts: list[list[int]], cutoff: int) -> float:
 
 SHARE_WITH_TAIL = Exercise(
     share_with_tail,
-    [([[1], [9]], 5), ([[1, 5], [2, 3]], 5), ([[1, 9, 8], [2, 3, 1], [7, 1, 1]], 5)],
+    [
+        ([[1], [9]], 5),
+        ([[9], [9], [1]], 5),
+        ([[1, 5], [2, 3]], 5),
+        ([[1, 9, 8], [2, 3, 1], [7, 1, 1]], 5),
+    ],
     lambda rng: (
         [rng.zipf(1.4, rng.integers(1, 40)).tolist() for _ in range(rng.integers(1, 33))],
         pick(rng, 1, 10, 1000),

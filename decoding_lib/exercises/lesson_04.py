@@ -15,7 +15,8 @@ from decoding_lib.filters import temperature
 TEMPERATURE = Exercise(
     temperature,
     [(tensor([2.0, 0.0]), t) for t in (1.0, 0.5, 2.0)]
-    + [(tensor([1.0, 3.0, 2.0]), 0), (tensor([0.999, 1.0]), 0), (tensor([0.99, 1.0]), 0.005)],
+    + [(tensor([1.0, 3.0, 2.0]), 0), (tensor([0.999, 1.0]), 0), (tensor([0.99, 1.0]), 0.005)]
+    + [(tensor([-1.0, 0.0]), 0), (tensor([0.0, -120.0]), 100.0)],
     lambda rng: (random_logits(rng, ties=False), pick(rng, 0, 0.02, 0.3, 0.7, 1, 1.5, 100)),
     same=same_odds,
     usable=as_logits,

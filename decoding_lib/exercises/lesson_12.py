@@ -13,7 +13,7 @@ from decoding_lib.strategies.best_of_n import Sample, by_checker, by_vote
 
 def random_samples(rng: Rng) -> list[Sample]:
     return [
-        Sample(str(rng.integers(50, 57)), -rng.uniform(0, 5))
+        Sample(pick(rng, "5", "6", "54", "56", "63", "565", "5600"), -rng.uniform(0, 5))
         for _ in range(pick(rng, 1, 4, 16))
     ]
 
