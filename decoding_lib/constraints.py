@@ -1,14 +1,20 @@
 """Constraints: filters that remove each token that could not lead to an allowed text."""
 
+import json
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
 from decoding_lib.engine.filtering import checked
+from decoding_lib.engine.results import Result
+from decoding_lib.language import tr
 from decoding_lib.models import Model, Tokens
+
+Schema = dict[str, Any] | str  # or its JSON
+Outcome = Literal["valid", "cut short", "not JSON", "wrong shape"]
 
 
 @checked
@@ -29,7 +35,36 @@ def allow_only(logits: Tensor, ids: Iterable[int]) -> Tensor:
     return logits.masked_fill(~allowed, -torch.inf)
 
 
-def json_schema(model: Model, schema: dict[str, Any]) -> Callable[[Tensor, Tokens], Tensor]:
+def as_schema(schema: Schema) -> dict[str, Any]:
+    try:
+        return json.loads(schema) if isinstance(schema, str) else schema
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            tr(
+                "The schema is not JSON. In line {line}: {cause}.",
+                line=error.lineno,
+                cause=error.msg,
+            )
+        ) from None
+
+
+def outcome(result: Result, schema: Schema) -> Outcome:
+    """What came of an answer that should have been JSON."""
+    import jsonschema
+
+    schema = as_schema(schema)
+    try:
+        value = json.loads(result.text)
+        jsonschema.validate(value, schema)
+    except json.JSONDecodeError:
+        return "not JSON" if result.finished else "cut short"
+    except jsonschema.ValidationError:
+        return "wrong shape"
+    # Any value shows where it ends, except a number.
+    return "cut short" if type(value) in (int, float) and not result.finished else "valid"
+
+
+def json_schema(model: Model, schema: Schema) -> Callable[[Tensor, Tokens], Tensor]:
     """A filter that allows only JSON that fits the schema. Put it first in the list.
 
     End-of-text is allowed only once the value is whole, so `result.finished` tells a whole
@@ -38,6 +73,7 @@ def json_schema(model: Model, schema: dict[str, Any]) -> Callable[[Tensor, Token
     import jsonschema
     from llguidance import LLMatcher
 
+    schema = as_schema(schema)
     try:
         jsonschema.Draft202012Validator.check_schema(schema)
     except jsonschema.SchemaError as error:

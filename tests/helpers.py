@@ -1,5 +1,6 @@
 """Tiny random networks, and the plain computations that the library is compared with."""
 
+from html.parser import HTMLParser
 from pathlib import Path
 
 import torch
@@ -82,3 +83,31 @@ def kept(logits):
 
 def ids_of(results):
     return [result.token_ids for result in results]
+
+
+class Page(HTMLParser):
+    """HTML as a reader sees it: its text, and apart from that its table rows and its code."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.text, self.tags, self.titles, self.rows, self.code = "", set(), [], [], []
+        self.inside = None
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.titles += [value for name, value in attributes if name == "title"]
+        if tag == "tr":
+            self.rows.append([])
+        elif tag in ("td", "th", "code"):
+            self.inside = self.code if tag == "code" else self.rows[-1]
+            self.inside.append("")
+
+    def handle_endtag(self, tag):
+        if tag in ("td", "th", "code"):
+            self.inside = None
+
+    def handle_data(self, data):
+        self.text += data
+        if self.inside:
+            self.inside[-1] += data

@@ -42,7 +42,7 @@ def run_lesson(page, lab, name):
     expect(page.locator('[data-mime-type$="stderr"], [data-mime-type$="error"]')).to_have_count(
         0
     )
-    explorer = page.locator(".decoding-explorer")
+    explorer = page.locator(".decoding-explorer").first
     explorer.scroll_into_view_if_needed()
     return explorer
 
@@ -82,13 +82,16 @@ def test_move_a_slider_draw_again_and_recover_from_bad_input(page, lab):
     explorer = run_lesson(page, lab, "04_temperature.ipynb")
     text = explorer.locator("pre")
     expect(text).to_contain_text("solar eclipse")
+    text.get_by_text("eclipse").click()
+    expect(explorer).to_contain_text("it chose ␣eclipse")
+    expect(explorer.locator(".widget-readout").last).to_have_text("10")
     explorer.get_by_role("button", name="Draw again").click()
     expect(text).to_contain_text("The blue sky in the sky")
 
     handle = explorer.locator(".noUi-handle").first
     left_of_it = explorer.locator(".widget-label", has_text="temperature")
     handle.drag_to(left_of_it)
-    expect(explorer).to_contain_text("Kept: 1 of 50,257 tokens")
+    expect(explorer).to_contain_text("kept 1 token, with")
     expect(text).to_contain_text("the color of the sky")
 
     explorer.locator("textarea").fill("word " * 2000)
@@ -97,15 +100,31 @@ def test_move_a_slider_draw_again_and_recover_from_bad_input(page, lab):
     expect(text).to_contain_text("Thank you very much")
 
 
+def test_interrupt_stops_an_endless_loop_that_a_slider_started(page, lab):
+    explorer = run_lesson(page, lab, "02_greedy_search.ipynb")
+    command(page, "notebook:insert-cell-below")
+    page.evaluate(
+        """code => { const { activeCell } = jupyterapp.shell.currentWidget.content;
+        activeCell.model.sharedModel.source = code }""",
+        "def greedy_search(*_):\n    while True: pass",
+    )
+    command(page, "notebook:run-cell")
+    explorer.locator(".noUi-handle").first.press("ArrowRight")
+    expect(explorer).to_contain_text("This step is taking long")
+    command(page, "kernelmenu:interrupt")
+    expect(explorer).to_contain_text("In greedy_search, line 2: while True: pass")
+
+
 def test_the_widest_beam_tree_fits_the_screen(page, lab):
     explorer = run_lesson(page, lab, "03_beam_search.ipynb")
     for label, value in [("width", "8"), ("new tokens", "20"), ("look at step", "20")]:
         readout = explorer.locator(".widget-slider", has_text=label).locator(".widget-readout")
         if label == "look at step":
-            expect(explorer.locator("img[alt*='of 20']")).to_be_visible()
+            expect(explorer).to_contain_text("of 20.")
         readout.fill(value)
         readout.press("Enter")
-    tree = explorer.locator("img[alt*='Step 20 of 20']")
+    expect(explorer).to_contain_text("Step 20 of 20")
+    tree = explorer.locator("img")
     expect(tree).to_be_visible()
     box = tree.bounding_box()
     assert box["width"] > 700 and box["x"] + box["width"] < 1280 and box["height"] < 600

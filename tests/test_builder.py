@@ -147,9 +147,8 @@ def test_a_prediction_is_answered_only_in_a_fold(path):
 
 def test_a_figures_title_asks_unless_it_is_true_of_any_model():
     texts = "".join(path.read_text(encoding="utf-8") for path in NOTEBOOKS)
-    titles = {html.unescape(alt) for alt in re.findall(r'alt=\\"[^:]+: (.*?)\\"', texts)}
+    titles = {html.unescape(alt) for alt in re.findall(r'alt=\\"[^:"]+: (.*?)\\"', texts)}
     assert len(titles) > 30
     assert {title for title in titles if "?" not in title} == {
         "Given enough steps, a tail token is all but certain",  # it plots a formula
-        "Step 4 of 10: each path with its log-probability",
     }

@@ -8,6 +8,8 @@ from functools import partial
 
 import psutil
 import pytest
+from nbclient import NotebookClient
+from nbformat import v4
 
 import decoding_lib as dl
 from decoding_lib.filters import top_p
@@ -15,8 +17,7 @@ from decoding_lib.models import TableModel
 from decoding_lib.strategies import sample
 from decoding_lib.views.controls import Order, Seed, slider
 from decoding_lib.views.explorer import Explorer
-from decoding_lib.views.side_by_side import settings_for, transformers_call
-from tests.helpers import tiny_model
+from tests.helpers import GPT2, tiny_model
 from tools.explorer_driver import drive_explorers, settled
 
 TOY = TableModel({"": {"a": 0.5, "b": 0.5}})
@@ -63,7 +64,7 @@ def test_the_step_control_does_not_run_the_strategy_again():
     frames = []
     explorer = slow_explorer(frames)
     explorer.step_slider.value = 7
-    assert len(frames) == 1 and explorer.picture.value.endswith("12 6")
+    assert len(frames) == 1 and explorer.html.endswith("12 6")
 
 
 def test_on_colab_a_change_runs_to_its_end_at_once(monkeypatch):
@@ -72,7 +73,7 @@ def test_on_colab_a_change_runs_to_its_end_at_once(monkeypatch):
     async def scenario():
         explorer = slow_explorer([])
         explorer.controls["seed"].children[1].click()
-        assert explorer.picture.value == "{'seed': 1} 12 0"
+        assert explorer.html == "{'seed': 1} 12 0"
 
     asyncio.run(scenario())
 
@@ -80,9 +81,9 @@ def test_on_colab_a_change_runs_to_its_end_at_once(monkeypatch):
 def test_bad_input_shows_a_message_and_the_widget_goes_on():
     explorer = Explorer(TOY, "a", lambda prompt: sample(TOY, prompt))
     explorer.prompt_box.value = "<zebra>"
-    assert "does not know &#x27;&lt;zebra&gt;&#x27;" in explorer.picture.value
+    assert "does not know &#x27;&lt;zebra&gt;&#x27;" in explorer.html
     explorer.prompt_box.value = "b "
-    assert explorer.error is None and "ends in a space" in explorer.picture.value
+    assert explorer.error is None and "ends in a space" in explorer.html
 
 
 def test_order_buttons():
@@ -91,14 +92,6 @@ def test_order_buttons():
     assert order.value == ("a", "c", "b")
     order.buttons[0].click()
     assert [button.description for button in order.buttons] == ["1. c", "2. b", "3. a"]
-
-
-def test_the_playgrounds_call_turns_off_the_hidden_top_k():
-    knobs = {"width": 4, "t": 0.7, "k": 5, "p": 0.9, "alpha": 0.6, "candidates": 4, "length": 9}
-    call = transformers_call(settings_for("top-p", knobs))
-    assert (
-        call == "model.generate(**inputs, do_sample=True, top_k=0, max_new_tokens=9, top_p=0.9)"
-    )
 
 
 def test_500_slider_moves_leave_memory_flat(gpt2):
@@ -137,3 +130,75 @@ def test_the_driver_notices_a_control_that_is_ignored(ignored):
         else nullcontext()
     ):
         assert asyncio.run(drive_explorers([explorer])) == 3
+
+
+def test_a_click_looks_at_its_step_each_time():
+    explorer = Explorer(TOY, "a", lambda prompt: sample(TOY, prompt))
+    assert explorer.html.count("data-step") == 20
+    for _ in range(2):
+        explorer.step_slider.value = 2
+        explorer.clicked.value = 7
+        assert explorer.step_slider.value == 7 and "Step 7 of 20" in explorer.html
+
+
+IN_A_KERNEL = f"""
+import gc, os, signal, threading, weakref
+import decoding_lib as dl
+from decoding_lib.views import Explorer, slider
+from tools.explorer_driver import settled
+
+def choose(n):
+    while n == 3:
+        pass
+    return 100 // (n - 2) % 7
+
+def decode(prompt, n):
+    return [choose(n)] * 5
+
+models = weakref.WeakSet()
+---
+models.add(model := dl.load_model({GPT2!r}))
+dl.generate(model, "Hi", max_new_tokens=1)
+---
+explorer = Explorer(model, "Hi", decode, n=slider("n", 0, 3, 0))
+explorer
+---
+assert len(models) == 1 and explorer.frame.step.token == 6
+explorer.controls["n"].value = 2
+assert "In choose, line 9: return 100" in await settled(explorer)
+
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # as the kernel has it between cells
+notes = []
+explorer.waiting.observe(lambda change: notes.append(change.new), "value")
+threading.Timer(5, os.kill, [os.getpid(), signal.SIGINT]).start()
+explorer.controls["n"].value = 3
+assert "Stopped by Interrupt.\\nIn choose, line" in await settled(explorer)
+assert "Interrupt Kernel" in notes[0] and notes[-1] == ""
+explorer.controls["n"].value = 1
+await settled(explorer)
+---
+def choose(n):
+    return 40
+---
+explorer.step_slider.value = 2
+await settled(explorer)
+assert explorer.frame.step.token == 40
+model = dl.load_toy("dream")
+for key in [key for key, value in Out.items() if isinstance(value, list)]:
+    Out.pop(key).clear()
+decode = lambda prompt, n: [0]
+model.encode = lambda text: [0]
+---
+gc.collect()
+assert not models, "the old explorer still holds its model"
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal")
+def test_in_a_kernel_with_slips_edits_and_reruns():
+    setup, load, explore, *later, last = IN_A_KERNEL.split("\n---\n")
+    cells = [setup, *[load, explore] * 10, *later, explore, last]
+    NotebookClient(
+        v4.new_notebook(cells=[*map(v4.new_code_cell, cells)]), timeout=120
+    ).execute()

@@ -50,8 +50,7 @@ def another_right_answer(name):
 
 def explorer_cell(notebook):
     cell = next(each for each in notebook.cells if "Explorer." in text_of(each))
-    # Lesson 11's menu starts on a mask that the learner does not build.
-    return new_code_cell(cell.source.replace('"none"])', '"none"], "positive or negative")'))
+    return new_code_cell(cell.source)
 
 
 @pytest.mark.parametrize("number", LESSONS)

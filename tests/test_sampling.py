@@ -76,7 +76,7 @@ def test_a_step_records_the_numbers():
     )
     assert (step.kept_count, step.kept_mass) == (3, pytest.approx(0.9))
     assert (step.rank, step.prob) == (step.token + 1, pytest.approx(DREAM[step.token]))
-    assert step.rest == pytest.approx(0, abs=1e-6)
+    assert sum(c.prob for c in step.candidates) == pytest.approx(1, abs=1e-6)
     assert result.finished and result.text == " " + toy.words[step.token]
 
 

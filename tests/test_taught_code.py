@@ -16,7 +16,7 @@ from decoding_lib.strategies import sample
 from decoding_lib.strategies.sampling import draw
 from tests.helpers import GPT2, ROOT, SMOL, ids_of
 
-LAYERS = """paths limits markup models engine filters constraints strategies metrics texts
+LAYERS = """paths language limits markup models engine filters constraints strategies metrics texts
 generation __init__ exercises views course __main__""".split()  # noqa: SIM905
 BUILDS = [name for name, exercise in all_exercises().items() if exercise.usable]
 PROMPTS = ["My favorite color is", "Thanks for reading!\n\nSee you"]

@@ -1,5 +1,4 @@
 import warnings
-from html.parser import HTMLParser
 from math import nan
 
 import pytest
@@ -12,23 +11,10 @@ from decoding_lib.models import TableModel
 from decoding_lib.strategies import beam_search, exhaustive_search
 from decoding_lib.views import picture, plots, trees
 from decoding_lib.views.tokens import candidate_bars, token_chips
+from tests.helpers import Page
 
 NASTY = ["$$", "$5_or_$6", "<script>", "&amp;", "_x", '"><img>', "你好", "🔥"]
 TOY = TableModel({"": dict.fromkeys(NASTY, 1 / len(NASTY))})
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.text, self.tags, self.titles = "", set(), []
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.titles += [value for name, value in attributes if name == "title"]
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_tokens_stay_text_in_html():
@@ -104,3 +90,15 @@ def test_the_beam_tree_has_no_overlapping_labels(gpt2):
         boxes = [text.get_window_extent() for text in figure.axes[0].texts if text.get_text()]
         assert not any(a.overlaps(b) for i, a in enumerate(boxes) for b in boxes[:i])
         assert all(figure.bbox.contains(*box.max) for box in boxes)
+
+
+def test_characters_that_hide_or_turn_the_text_are_escaped(gpt2):
+    text = "a\u202eb\0c\rd 👩\u200d🔬 שלום"
+    result = dl.replay(gpt2, text, gpt2.encode(text))
+    for html in [result._repr_html_(), table([text], [[text]]).html]:
+        assert Page(html).text.count(r"a\u202eb\u0000c\u000dd " + "👩\u200d🔬 שלום") == 2
+    assert picture.drawable("a\u202eb") == r"a\u202eb"
+
+
+def test_chips_can_be_read_without_their_styles():
+    assert Page(token_chips(TOY, [4, 0]).html).text == "_x\xa04 $$\xa00"

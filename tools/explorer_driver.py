@@ -15,12 +15,16 @@ from decoding_lib.views.explorer import Explorer
 PROMPTS = ["", "<b>$$x$$</b> & 你好🔥 "]
 
 
+def open_explorers() -> list[Explorer]:
+    return [each for each in gc.get_objects() if type(each) is Explorer and vars(each)]
+
+
 async def settled(explorer: Explorer) -> str:
     """Wait for the explorer to finish what it is doing, and return its picture."""
     await asyncio.sleep(0.01)
     while explorer.task and not explorer.task.done():
         await asyncio.sleep(0.01)
-    return explorer.picture.value
+    return explorer.html
 
 
 def moves(widget: Any) -> list[Callable[[], None]]:
@@ -30,7 +34,9 @@ def moves(widget: Any) -> list[Callable[[], None]]:
     if isinstance(widget, widgets.Button):
         return [widget.click]
     if isinstance(widget, widgets.Dropdown):
-        values = list(widget.options)
+        values = [value for _, value in widget.options]
+    elif isinstance(widget, widgets.Textarea):
+        values = [widget.value.replace('"name"', '"title"').replace("negative", "No")]
     elif hasattr(widget, "options"):
         values = [widget.options[0], widget.options[-1]]
     elif hasattr(widget, "max"):
@@ -74,7 +80,7 @@ async def has_effect_somewhere(explorer: Explorer, control: Any) -> bool:
 
 async def drive_explorers(explorers: list[Explorer] | None = None) -> int:
     """Returns the number of controls. Fails on any error, or if a control changes nothing."""
-    explorers = explorers or [each for each in gc.get_objects() if type(each) is Explorer]
+    explorers = explorers or open_explorers()
     assert explorers, "The lesson has no explorer."
     count = 0
     for explorer in explorers:
@@ -102,7 +108,7 @@ def nudge(control: Any) -> None:
 
 async def time_explorer(prompt: str) -> list[int]:
     """Milliseconds to the first and last picture after a new prompt, then after a control moves."""
-    explorer = next(each for each in gc.get_objects() if type(each) is Explorer)
+    explorer = open_explorers()[0]
     pictures: list[float] = []
     explorer.picture.observe(lambda _: pictures.append(time.perf_counter()), "value")
     explorer.model.forget()

@@ -28,11 +28,7 @@ class Distribution:
     candidates: tuple[Candidate, ...]  # by the model's probability, highest first
     kept_count: int  # over the whole vocabulary
     kept_mass: float  # the model's probability for the kept tokens, together
-
-    @property
-    def rest(self) -> float:
-        """The model's probability for all the tokens that are not listed."""
-        return max(0.0, 1 - sum(candidate.prob for candidate in self.candidates))
+    removed_count: int  # of the tokens that the model found possible
 
 
 @dataclass(frozen=True)
@@ -80,7 +76,8 @@ def describe(logits: Tensor, filtered: Tensor, *also: int) -> Distribution:
         Candidate(i, float(probs[i]), float(final[i]), bool(kept[i]))
         for i in sorted(ids, key=lambda i: (-row[i], i))
     )
-    return Distribution(candidates, int(np.count_nonzero(kept)), float((probs * kept).sum()))
+    count, removed = np.count_nonzero(kept), np.count_nonzero(~kept & (row > -inf))
+    return Distribution(candidates, int(count), float((probs * kept).sum()), int(removed))
 
 
 def record(token: int, logits: Tensor, filtered: Tensor | None = None, **notes: Any) -> Step:

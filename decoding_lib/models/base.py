@@ -2,8 +2,9 @@
 
 import codecs
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
+from typing import Any
 
 from torch import Tensor
 
@@ -24,6 +25,7 @@ class Model(ABC):
 
     name: str
     folder: str = ""  # where its files are, if it has any
+    presets: Mapping[str, Any] = {}  # the settings that it came with. We use none of them.
     vocab_size: int
     start_id: int  # what an empty prompt starts from
     end_ids: frozenset[int]
@@ -70,10 +72,16 @@ class Model(ABC):
         )
         return "".join(c if c.isprintable() else f"\\u{ord(c):04x}" for c in text)
 
-    def pieces(self, tokens: Tokens) -> list[str]:
-        """Each token's share of the text. A character goes to the token that completes it."""
+    def pieces(self, tokens: Tokens, whole: bool = False) -> list[str]:
+        """Each token's share of the text. A character goes to the token that completes it.
+
+        An unfinished one at the end is held back, or with whole=True shown as its bytes.
+        """
         decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
-        return [decoder.decode(self.token_bytes(token)) for token in tokens]
+        return [
+            decoder.decode(self.token_bytes(token), final=whole and place == len(tokens))
+            for place, token in enumerate(tokens, 1)
+        ]
 
     def check_sequences(self, sequences: Sequence[Tokens]) -> None:
         """Raise an error unless each sequence is a list of token ids that the model can read."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 import transformers
@@ -15,10 +16,13 @@ from transformers.models.auto.modeling_auto import (
     MODEL_FOR_MASKED_LM_MAPPING_NAMES,
 )
 
+from decoding_lib.models.base import Model
 from decoding_lib.models.files import download, find_local, locate
+from decoding_lib.models.pretrained import PretrainedModel
 
 Name = str | os.PathLike[str]
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+IN_USE: WeakValueDictionary[Any, Model] = WeakValueDictionary()
 
 
 def fault_of_device(device: str) -> str:
@@ -93,7 +97,6 @@ def load_network(name: Name, device: str = "auto", dtype: str = "float32") -> An
     place = pick_device(device)
     if dtype not in DTYPES:
         raise ValueError(f"dtype must be one of {', '.join(DTYPES)}, not {dtype!r}.")
-    require_causal(name, find_local(name) or download(name, weights=False))
     folder = locate(name)
     # A loading bar would put widget state into the learner's notebook file.
     previous = transformers.logging.set_tqdm_hook(
@@ -115,3 +118,15 @@ def load_tokenizer(name: Name) -> Any:
         return transformers.AutoTokenizer.from_pretrained(
             folder, local_files_only=True, trust_remote_code=False
         )
+
+
+def load(name: str, device: str, dtype: str) -> Model:
+    """A notebook keeps its old outputs, which refer to their model. So a rerun must share it."""
+    place = str(pick_device(device))
+    require_causal(name, find_local(name) or download(name, weights=False))
+    files = [file for file in sorted(locate(name).resolve().iterdir()) if file.is_file()]
+    key = (name, place, dtype, *((file, file.stat().st_mtime_ns) for file in files))
+    if (model := IN_USE.get(key)) is None:
+        network = load_network(name, place, dtype)
+        model = IN_USE[key] = PretrainedModel(network, load_tokenizer(name), name)
+    return model

@@ -23,7 +23,10 @@ class PretrainedModel(Model):
     def __init__(self, network: Any, tokenizer: Any, name: str = "model") -> None:
         config = network.config.get_text_config()
         self.name, self.tokenizer, self.device = name, tokenizer, network.device
-        self.folder = network.name_or_path
+        self.folder, self.presets = (
+            network.name_or_path,
+            network.generation_config.to_diff_dict(),
+        )
         # Some networks pad their output with ids that have no token.
         self.vocab_size = min(config.vocab_size, len(tokenizer))
         limit = getattr(config, "max_position_embeddings", None) or MAX_SEQUENCE_TOKENS

@@ -65,5 +65,6 @@ def contrastive_search(
         contest = list(zip(ids, *(column.tolist() for column in columns)))
         shortlisted = torch.full_like(filtered, -torch.inf)
         shortlisted[ids] = filtered[ids]
-        yield record(token, logits, shortlisted, alpha=alpha, contest=contest)
+        twins = (vectors @ earlier.T / earlier.norm(dim=-1)).argmax(-1).tolist()
+        yield record(token, logits, shortlisted, alpha=alpha, contest=contest, most_like=twins)
         text, earlier = text + [token], torch.cat([earlier, vectors[ids.index(token), None]])

@@ -73,8 +73,7 @@ def be_the_decoder(model: Model, text: str, loop: Callable[..., Iterable[int]]) 
     explorer = Explorer(model, text, decode, view, step=LAST, picked=picks)
 
     def show_latest(*_: Any) -> None:
-        explorer.wanted_step = LAST
-        explorer.soon(explorer.look)
+        explorer.go_to(LAST)
 
     def start_over(_: Any) -> None:
         picks.offer([], {})  # the buttons belong to the old prompt until the new one is drawn

@@ -1,6 +1,6 @@
 """Controls for explorers: core ipywidgets that work in versions 7.7 and 8. Each has a `value`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import ipywidgets as widgets
@@ -28,10 +28,25 @@ def stops(label: str, options: Sequence[Any], value: Any) -> widgets.Widget:
     )
 
 
-def menu(label: str, options: Sequence[str], value: str | None = None) -> widgets.Widget:
-    return widgets.Dropdown(
-        options=list(options), value=value or options[0], description=label, **sizes()
-    )
+def menu(
+    label: str, options: Sequence[str] | Mapping[str, Any], value: Any = None
+) -> widgets.Widget:
+    """A list of names to choose from, or {what the menu shows: its value}."""
+    pairs = [*options.items()] if isinstance(options, Mapping) else [*zip(options, options)]
+    start = pairs[0][1] if value is None else value
+    return widgets.Dropdown(options=pairs, value=start, description=label, **sizes())
+
+
+def text_box(label: str, text: str, rows: int = 2) -> widgets.Widget:
+    wide = sizes() | {"layout": {"width": "784px", "max_width": "98%"}}
+    return widgets.Textarea(text, description=label, rows=rows, **wide)
+
+
+def close_all(widget: widgets.Widget) -> None:
+    """ipywidgets keeps each widget, and all that its observers refer to, until it is closed."""
+    for part in {*getattr(widget, "children", ()), *getattr(widget, "parts", ())}:
+        close_all(part)
+    widget.close()
 
 
 def button(label: str, action: Any) -> widgets.Button:

@@ -15,7 +15,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from decoding_lib.markup.palette import SERIES
+from decoding_lib.markup.blocks import unhidden
+from decoding_lib.markup.palette import INK, SERIES
 
 WIDTH = 8.4  # inches: at 96 pixels each, a figure fits JupyterLab on a 1280-pixel screen
 DPI = 144  # drawn 1.5 times as large as it is shown, so that text stays sharp
@@ -40,6 +41,8 @@ STYLE: dict[Any, Any] = {
     "axes.prop_cycle": rcsetup.cycler(color=SERIES),
     "legend.frameon": False,
 }
+INKED = ["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"]
+ANY_THEME: dict[Any, Any] = {"font.size": 9, **dict.fromkeys(INKED, INK)}
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +81,9 @@ def glyphs(names: tuple[str, ...]) -> frozenset[int]:
 def drawable(text: str, limit: int = 200) -> str:
     """The text, shortened, with an escape such as \\u4f60 for each character that has no glyph."""
     known = glyphs(tuple(fonts()))
-    text = "".join(c if c == "\n" or ord(c) in known else ascii(c)[1:-1] for c in text)
+    text = "".join(
+        c if c == "\n" or ord(c) in known else ascii(c)[1:-1] for c in unhidden(text)
+    )
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
@@ -93,23 +98,29 @@ def canvas(title: str, height: float = 3.4, layout: Any = "constrained") -> Figu
 Arguments = ParamSpec("Arguments")
 
 
-def figure(kind: str) -> Callable[[Callable[Arguments, Figure]], Callable[Arguments, Picture]]:
-    """Make a drawing function return a Picture. Its alt text is `kind`, then the title."""
+def figure(
+    kind: str, any_theme: bool = False
+) -> Callable[[Callable[Arguments, Figure]], Callable[Arguments, Picture]]:
+    """Make a drawing function return a Picture. Its alt text is `kind`, then any title.
+
+    An explorer's figure has no background, so it takes an ink that suits any theme.
+    """
 
     def decorate(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Picture]:
         @wraps(draw)
         def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Picture:
-            with matplotlib.rc_context(STYLE | {"font.family": fonts()}):
+            style: Any = STYLE | {"font.family": fonts()} | (ANY_THEME if any_theme else {})
+            with matplotlib.rc_context(style):
                 fig = draw(*args, **kwargs)
                 pixels, size = FigureCanvasAgg(fig).print_to_buffer()
-            # A palette makes the file a third of the size.
-            image = Image.frombuffer("RGBA", size, pixels).convert("RGB")
-            image = image.quantize(128, Image.Quantize.FASTOCTREE)
-            palette = image.getpalette() or []
-            image.putpalette([255 if v > 250 else v for v in palette])  # keep white pure
+            image = Image.frombuffer("RGBA", size, pixels)
+            if not any_theme:  # a palette makes the file a third of the size
+                image = image.convert("RGB").quantize(128, Image.Quantize.FASTOCTREE)
+                palette = image.getpalette() or []
+                image.putpalette([255 if v > 250 else v for v in palette])  # keep white pure
             png = io.BytesIO()
-            image.save(png, "png")
-            alt = f"{kind}: {' '.join(fig.get_suptitle().split())}"
+            image.save(png, "png", compress_level=3 if any_theme else 6)
+            alt = ": ".join(filter(None, [kind, " ".join(fig.get_suptitle().split())]))
             return Picture(png.getvalue(), alt, round(size[0] * 96 / DPI))
 
         return render

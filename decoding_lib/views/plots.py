@@ -1,7 +1,7 @@
 """The lessons' figures. Each takes a title, and returns a Picture."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle
+from itertools import cycle, zip_longest
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from torch import Tensor
 
 from decoding_lib.engine.records import Distribution
+from decoding_lib.language import tr
 from decoding_lib.markup.palette import CHOSEN, KEPT, REMOVED
 from decoding_lib.models import Model, Tokens
 from decoding_lib.views.picture import canvas, drawable, figure
@@ -48,9 +49,25 @@ def bars_of(
     """(label, probability before, after, kept) for the leading tokens, then for all the others."""
     shown = seen.candidates[:rows]
     bars = [(model.label(each.token), each.prob, each.final, each.kept) for each in shown]
-    if (rest := 1 - sum(each.prob for each in shown)) > 1e-4:
-        any_kept = seen.kept_count > sum(each.kept for each in shown)
-        bars.append(("all others", rest, 1 - sum(each.final for each in shown), any_kept))
+    kept = [each for each in shown if each.kept]
+    more_kept = seen.kept_count > len(kept)
+    more_removed = seen.removed_count > sum(not each.kept and each.prob > 0 for each in shown)
+    both = more_kept and more_removed  # one bar for the two would misstate one of them
+    if more_kept:
+        prob, final = sum(each.prob for each in kept), sum(each.final for each in kept)
+        bars.append(
+            (
+                tr("others kept") if both else tr("all others"),
+                seen.kept_mass - prob,
+                1 - final,
+                True,
+            )
+        )
+    if more_removed:
+        prob = 1 - seen.kept_mass - sum(each.prob for each in shown if not each.kept)
+        bars.append(
+            (tr("others removed") if both else tr("all others"), max(0, prob), 0, False)
+        )
     return bars
 
 
@@ -222,15 +239,21 @@ def cumulative(
 
 
 @figure("Heat maps of the similarity between each pair of tokens")
-def heatmaps(panels: Mapping[str, Tensor], title: str) -> Figure:
-    fig = canvas(title, 4.1)
+def heatmaps(
+    panels: Mapping[str, Tensor], title: str, labels: Sequence[Sequence[str]] = ()
+) -> Figure:
+    """`labels` has each panel's tokens. Without them, the axes count positions."""
+    fig = canvas(title, 4.7 if labels else 4.1)
     axes = fig.subplots(1, len(panels), squeeze=False)[0]
-    for ax, (name, matrix) in zip(axes, panels.items()):
+    for ax, (name, matrix), tokens in zip_longest(axes, panels.items(), labels):
         image = ax.imshow(matrix, vmin=0, vmax=1, cmap="Blues", interpolation="nearest")
-        ax.set(
-            title=drawable(name), xlabel="position in the text", ylabel="position in the text"
-        )
-    fig.colorbar(image, ax=axes, label="cosine similarity", shrink=0.85)
+        ax.set_title(drawable(name))
+        if tokens:
+            names = [drawable(token.removeprefix("␣") or "␣", 10) for token in tokens]
+            size = min(9, 200 / len(names))
+            ax.set_xticks(range(len(names)), names, rotation=90, fontsize=size)
+            ax.set_yticks(range(len(names)), names, fontsize=size)
+    fig.colorbar(image, ax=axes, label="cosine similarity", shrink=0.6)
     return fig
 
 

@@ -13,11 +13,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from decoding_lib.engine.records import Beam, BeamStep
+from decoding_lib.language import tr
 from decoding_lib.markup.palette import CHOSEN, FINISHED, KEPT, REMOVED
 from decoding_lib.models import Model, TableModel, Tokens
-from decoding_lib.views.picture import WIDTH, canvas, drawable, figure, fonts
+from decoding_lib.views.picture import DPI, WIDTH, canvas, drawable, figure, fonts
 
-WINDOW = 4  # columns that fit at a readable size: earlier steps scroll off to the left
+WINDOW = 3  # steps that fit at a readable size: earlier ones scroll off to the left
 LETTER, ROW, TOP, BOTTOM = 0.0755, 0.25, 0.7, 0.45  # inches
 
 
@@ -36,8 +37,8 @@ def draw_tree(
     height = TOP + rows * ROW + BOTTOM
     fig = canvas(title, height, layout=None)  # a fixed layout halves the drawing time
     ax = fig.add_axes((0, BOTTOM / height, 1, rows * ROW / height))
-    pitch = (WIDTH - 0.1) / max(len(columns), 3)
-    box = min(1.6, pitch - 0.4)
+    pitch = (WIDTH + 0.2) / max(len(columns), 3)
+    box = min(1.9, pitch - 0.35)
     places: dict[tuple[int, ...], tuple[float, float]] = {}
     edges, edge_colours, boxes, fills = [], [], [], []
     for i, (column, header) in enumerate(zip(columns, headers)):
@@ -74,7 +75,8 @@ def draw_tree(
 def ending(model: Model, tokens: Tokens) -> str:
     """The end of a text, short enough for a box."""
     text = drawable(
-        "".join(model.pieces(tokens))[-40:].replace("\n", "↵").replace("\t", "⇥"), 400
+        "".join(model.pieces(tokens, whole=True))[-40:].replace("\n", "↵").replace("\t", "⇥"),
+        400,
     ).strip()
     return shorten(text[::-1], 15)[::-1]
 
@@ -118,18 +120,42 @@ def toy_tree(
     )
 
 
+def own_logprobs(model: Model, prompt: Tokens, beams: Sequence[Beam]) -> list[float]:
+    """Of each beam's last token. The model is asked, so that a wrong total shows as wrong."""
+    parents = list(dict.fromkeys(tuple(beam.tokens[:-1]) for beam in beams))
+    rows = model.logits([prompt + list(parent) for parent in parents]).log_softmax(-1)
+    return [float(rows[parents.index(tuple(ids[:-1])), ids[-1]]) for ids, _ in beams]
+
+
+def fate(beam: Beam, step: BeamStep, best: Tokens) -> str:
+    colour = KEPT if beam in step.live else FINISHED if beam in step.finished else REMOVED
+    return CHOSEN if beam.tokens == best[: len(beam.tokens)] else colour
+
+
+def fates() -> dict[str, str]:
+    return {
+        tr("the best text"): CHOSEN,
+        tr("kept"): KEPT,
+        tr("finished"): FINISHED,
+        tr("pruned"): REMOVED,
+    }
+
+
 @figure("Beam search tree")
 def beam_tree(model: Model, prompt: Tokens, steps: Sequence[BeamStep], title: str) -> Figure:
-    """The last few rounds. Numbers are probabilities for a toy, and else log-probabilities."""
+    """The last few rounds. A box has its token's own probability, then that of its whole path.
+
+    For a real model, these are log-probabilities.
+    """
     toy = isinstance(model, TableModel)
     best = (steps[-1].live or steps[-1].finished)[0].tokens
     first = max(0, len(steps) - WINDOW)
 
     def node(beam: Beam, step: BeamStep) -> Node:
-        colour = KEPT if beam in step.live else FINISHED if beam in step.finished else REMOVED
-        colour = CHOSEN if beam.tokens == best[: len(beam.tokens)] else colour
-        value = f"{exp(beam.logprob):.3f}" if toy else f"{beam.logprob:.1f}"
-        return Node(tuple(beam.tokens), model.label(beam.tokens[-1]), value, colour)
+        (own,), total = own_logprobs(model, prompt, [beam]), beam.logprob
+        value = f"×{exp(own):.2f} = {exp(total):.3f}" if toy else f"{own:.2f} → {total:.2f}"
+        label = model.label(beam.tokens[-1])
+        return Node(tuple(beam.tokens), label, value, fate(beam, step, best))
 
     roots = (
         [node(beam, steps[first - 1]) for beam in steps[first - 1].live]
@@ -143,13 +169,50 @@ def beam_tree(model: Model, prompt: Tokens, steps: Sequence[BeamStep], title: st
         ]
     ]
     columns += [[node(beam, step) for beam in step.ranked] for step in steps[first:]]
-    headers = [f"up to step {first}" if first else "prompt"]
-    headers += [f"step {i + 1}" for i in range(first, len(steps))]
-    key = {
-        "the path that leads now": CHOSEN,
-        "kept": KEPT,
-        "finished": FINISHED,
-        "pruned": REMOVED,
-    }
+    headers = [tr("up to step {step}", step=first) if first else tr("prompt")]
+    headers += [tr("step {step}", step=i + 1) for i in range(first, len(steps))]
     used = {each.colour for column in columns for each in column}
-    return draw_tree(columns, headers, {name: c for name, c in key.items() if c in used}, title)
+    return draw_tree(columns, headers, {k: c for k, c in fates().items() if c in used}, title)
+
+
+@figure("The whole beam search", any_theme=True)
+def beam_map(model: Model, steps: Sequence[BeamStep], best: Tokens, at: int) -> Figure:
+    """A column for each step, best extension first. Pruned ones are dots."""
+    rows = max(len(step.ranked) for step in steps)
+    height = 0.55 + rows * (0.24 if rows <= 8 else 0.17)
+    fig = Figure(figsize=(WIDTH, height), dpi=DPI, facecolor="none")
+    ax = fig.add_axes((0, 0.28 / height, 1, 1 - 0.53 / height), facecolor="none")
+    size, box = (8.5, 0.72) if len(steps) <= 12 else (6.5, 0.8)
+    room = int(box * WIDTH / (len(steps) + 0.2) / (LETTER * size / 9))
+    places: dict[tuple[int, ...], tuple[float, float]] = {(): (-0.2, (rows - 1) / 2)}
+    edges, boxes, dots = [], [], []
+    for i, step in enumerate(steps):
+        ax.text(i + 0.6, -0.75, str(i + 1), ha="center", weight="bold" if i == at else "normal")
+        for y, beam in enumerate(step.ranked):
+            x, colour = i + 0.6 - box / 2, fate(beam, step, best)
+            edges.append(([places[tuple(beam.tokens[:-1])], (x, y)], colour))
+            places[tuple(beam.tokens)] = (x + box, y)
+            if colour == REMOVED:
+                dots.append((x, y))
+            else:
+                boxes.append(([(x, y), (x + box, y)], [0.6 + 0.4 * c for c in to_rgb(colour)]))
+                label = drawable(model.label(beam.tokens[-1]).removeprefix("␣") or "␣")
+                family = ["DejaVu Sans Mono", *fonts()]
+                style: dict[str, Any] = {"va": "center", "color": "black", "family": family}
+                ax.text(i + 0.6, y, shorten(label, room), ha="center", size=size, **style)
+    ax.axvspan(at + 0.1, at + 1.1, color=CHOSEN, alpha=0.2, lw=0)
+    lines, colours = zip(*edges)
+    widths = [{REMOVED: 0.4, CHOSEN: 2.2}.get(colour, 1.1) for colour in colours]
+    ax.add_collection(LineCollection(lines, colors=colours, linewidths=widths))
+    lines, colours = zip(*boxes)
+    thickness = 14 if rows <= 8 else 10.5
+    ax.add_collection(
+        LineCollection(lines, colors=colours, linewidths=thickness, capstyle="butt")
+    )
+    ax.plot([x for x, _ in dots], [y for _, y in dots], "o", color=REMOVED, markersize=3.5)
+    ax.set(xlim=(0, len(steps) + 0.2), ylim=(rows - 0.4, -0.6))
+    ax.axis("off")
+    handles = [Patch(color=colour, alpha=0.7) for colour in fates().values()]
+    fig.legend(handles, fates(), loc="lower right", ncols=4, borderaxespad=0)
+    fig.text(0.005, 0.08 / height, tr("A column is a step, with its highest total on top."))
+    return fig

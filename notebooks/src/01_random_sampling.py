@@ -154,12 +154,12 @@ dl.run_many(sample, model, [DREAM] * 3, max_new_tokens=30, seed=0, draw=draw)
 # %% [markdown]
 # Three different texts. Read each one: how long does it make sense?
 #
-# Press **Draw again** a few times below. When a text goes wrong, move **look at step** to the token that did it, and read its **rank**: its place in the list, with the likeliest token first.
+# Press **Draw again** a few times below. When a text goes wrong, click the token that did it, and read its **rank**: its place in the list, with the likeliest token first.
 
-# %% [markdown] zh="31cce5d0"
+# %% [markdown] zh="51493705"
 # 三段不同的文本。逐一读一读：每一段能通顺多久？
 #
-# 在下面多按几次 **Draw again**（再抽一次）。文本跑偏时，把 **look at step** 移到肇事的那个词元，看看它的**排名**（rank）：按概率从大到小排列时它的位次。
+# 在下面多按几次 **Draw again**（再抽一次）。文本跑偏时，点击造成跑偏的那个词元，看看它的**排名**（rank）：它在列表中的位置，最可能的词元排第一。
 
 
 # %%

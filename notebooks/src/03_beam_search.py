@@ -26,7 +26,7 @@ import torch
 import decoding_lib as dl
 from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.strategies import beam_search, exhaustive_search, greedy
-from decoding_lib.views import Explorer, beam_view, plots, slider, table, trees
+from decoding_lib.views import LAST, Explorer, beam_view, plots, slider, table, trees
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
@@ -143,10 +143,10 @@ best_extensions = yours_or_ours(best_extensions)
 check(best_extensions)
 
 # %% [markdown]
-# The search repeats your step. `log_softmax` turns logits into log-probabilities. Here it runs on a longer toy. Read the picture from left to right: in each column, two boxes survive.
+# The search repeats your step. `log_softmax` turns logits into log-probabilities. Here it runs on a longer toy. Each box has its token's own probability, then that of the whole path. In each column, two boxes survive.
 
-# %% [markdown] zh="f5ea4213"
-# 搜索就是重复你写的这一步。`log_softmax` 把 logit 变成对数概率。下面在一个更长的玩具模型上运行它。请从左往右读图：每一列有两个方框留下。
+# %% [markdown] zh="1a6baa44"
+# 搜索就是重复你写的这一步。`log_softmax` 把 logits 变成对数概率。这里用一个更长的玩具模型来运行。每个方框里先是该词元自己的概率，然后是整条路径的概率。每一列有两个方框留下来。
 
 
 # %%
@@ -172,14 +172,14 @@ trees.beam_tree(cat, prompt, steps[:3], "Which paths go on at each step, and whi
 #
 # ### On GPT-2
 #
-# Move **look at step** to watch the search advance, and find a step where the lead changes hands. The numbers are now log-probabilities: closer to 0 is likelier. Then set the width to 1. Which strategy is that?
+# The map shows the whole search, and the table enlarges one step, in log-probabilities. Check one of its sums, and find a step where the lead changes hands. Then set the width to 1. Which strategy is that?
 
-# %% [markdown] zh="48399e6d"
+# %% [markdown] zh="2a6de681"
 # 第 2 步保留“the cat”和“a cat”，丢掉“the big”和“a mat”。第 3 步保留“the cat sat”和“a cat sat”，丢掉“the cat ran”和“a cat slept”。两个束以同一个词结尾：束是一整段*文本*，而不是一个词元。
 #
 # ### 在 GPT-2 上
 #
-# 拖动 **look at step** 观察搜索的推进，找出领先者易主的那一步。现在图中的数字是对数概率：越接近 0 越可能。然后把束宽设为 1。这是哪一种策略？
+# 图中是整个搜索过程，表格把其中一步放大，数字是对数概率。验算其中一个加法，再找出领先者易主的一步。然后把宽度设为 1。这是哪种策略？
 
 # %%
 model = dl.load_model(MODEL)
@@ -195,7 +195,7 @@ Explorer(
     "My favorite color is",
     explore,
     beam_view,
-    step=4,
+    step=2,
     width=slider("width", 1, 8, 3),
     length=slider("new tokens", 1, 20, 10),
 )
@@ -333,6 +333,29 @@ def search(model, text, **settings):
 for penalty in [0.0, 1.0]:
     best = search(thanks, "Thanks", width=3, length_penalty=penalty)[0]
     print(f"λ = {penalty}: Thanks{best.text}")
+
+# %% [markdown]
+# Now on GPT-2, with a prompt that invites a short ending. Green boxes are finished beams. Lower the length penalty until a shorter text wins.
+
+# %% [markdown] zh="95dad21b"
+# 现在换成 GPT-2，用一个容易很快结束的提示。绿色方框是已完成的束。调低长度惩罚，直到更短的文本胜出。
+
+
+# %%
+def explore_endings(prompt, width, penalty):
+    yours = {"extend": best_extensions, "finish": set_aside}
+    return beam_search(model, prompt, width, 12, penalty, early_stopping="never", **yours)
+
+
+Explorer(
+    model,
+    "Thanks for reading, and see you",
+    explore_endings,
+    beam_view,
+    step=LAST,
+    width=slider("width", 1, 8, 3),
+    penalty=slider("length penalty", -1, 3, 1, 0.25),
+)
 
 # %% [markdown]
 # ### A wider beam can lose

@@ -22,7 +22,7 @@ import decoding_lib as dl
 from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.metrics import entropy
 from decoding_lib.strategies import sample
-from decoding_lib.views import Explorer, Seed, plots, stops, table
+from decoding_lib.views import filter_explorer, plots, stops, table
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
@@ -236,12 +236,12 @@ plots.lines(
 
 
 # %%
-def explore(prompt, t, seed):
-    return sample(model, prompt, 30, [partial(temperature, t=t)], seed)
+def filters(t):
+    return [partial(temperature, t=t)]
 
 
 dial = [i / 10 for i in range(16)] + [2.0, 5.0, 100.0]
-Explorer(model, SKY, explore, t=stops("temperature", dial, 0.7), seed=Seed())
+filter_explorer(model, SKY, filters, t=stops("temperature", dial, 0.7))
 
 # %% [markdown]
 # ## Where it breaks

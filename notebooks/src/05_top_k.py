@@ -26,7 +26,7 @@ import decoding_lib as dl
 from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.filters import temperature
 from decoding_lib.strategies import greedy, sample
-from decoding_lib.views import Explorer, Seed, plots, slider, stops, table
+from decoding_lib.views import filter_explorer, plots, slider, stops, table
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
@@ -184,26 +184,22 @@ dl.compare(
 # %% [markdown]
 # A cold text can still loop, because a cut cannot add variety. A warm one does so less often, and now it has no tail to fall into.
 #
-# Set $T = 2$ and $k$ = 10,000, and you get nonsense. How small must $k$ be to rescue it?
+# The explorer lines up the whole vocabulary, likeliest token first, and shows where your cut falls. Set $T = 2$ and $k$ = 10,000, and you get nonsense. How small must $k$ be to rescue it?
 
-# %% [markdown] zh="225b92be"
+# %% [markdown] zh="7a6e560f"
 # 低温的文本仍然可能陷入循环，因为截断增加不了变化。温度较高的文本较少这样，而且现在它也没有尾部可掉了。
 #
-# 把 $T$ 设为 2、$k$ 设为 10,000，得到的是胡言乱语。$k$ 要小到多少才能把它救回来？
+# 探索器把整个词表按概率从高到低排开，显示你的截断落在哪里。设 $T = 2$、$k$ = 10,000，你会得到胡言乱语。$k$ 要多小才能救回来？
 
 
 # %%
-def explore(prompt, k, t, seed):
-    return sample(model, prompt, 30, [partial(temperature, t=t), partial(top_k, k=k)], seed)
+def filters(k, t):
+    return [partial(temperature, t=t), partial(top_k, k=k)]
 
 
-Explorer(
-    model,
-    SKY,
-    explore,
-    k=stops("k", [1, 2, 3, 4, 5, 6, 8, 10, 20, 40, 100, 1000, 10_000], 5),
-    t=slider("temperature", 0, 2, 1, 0.1),
-    seed=Seed(),
+ks = [1, 2, 3, 4, 5, 6, 8, 10, 20, 40, 100, 1000, 10_000]
+filter_explorer(
+    model, SKY, filters, k=stops("k", ks, 40), t=slider("temperature", 0, 2, 1, 0.1)
 )
 
 # %% [markdown]

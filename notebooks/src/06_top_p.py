@@ -27,7 +27,7 @@ import decoding_lib as dl
 from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.filters import temperature, top_k
 from decoding_lib.strategies import sample
-from decoding_lib.views import Explorer, Seed, plots, slider, table
+from decoding_lib.views import filter_explorer, plots, slider, table
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
@@ -163,26 +163,21 @@ plots.along_text(
 # %% [markdown]
 # After "one", only "of" will do. After "the most", over a hundred tokens will. No fixed $k$ could do both.
 #
-# Step through a text, and watch the count of kept tokens under the bars. Then raise the temperature, and see what happens to that count.
+# Click through the text, and watch where the running total meets $p$. Then raise the temperature, and see what happens to the number of tokens kept.
 
-# %% [markdown] zh="2dbd0a35"
+# %% [markdown] zh="bb15d668"
 # “one”之后，只有“of”合适。“the most”之后，合适的词元有一百多个。任何固定的 $k$ 都无法兼顾两者。
 #
-# 逐步查看一段文本，留意条形图下方保留的词元个数。然后调高温度，看看这个数怎样变化。
+# 逐个点击文本中的词元，看累计概率在哪里碰到 $p$。然后调高温度，看看保留的词元数会怎样变化。
 
 
 # %%
-def explore(prompt, p, t, seed):
-    return sample(model, prompt, 30, [partial(temperature, t=t), partial(top_p, p=p)], seed)
+def filters(p, t):
+    return [partial(temperature, t=t), partial(top_p, p=p)]
 
 
-Explorer(
-    model,
-    "He was born in New",
-    explore,
-    p=slider("p", 0, 1, 0.8, 0.01),
-    t=slider("temperature", 0, 2, 1, 0.1),
-    seed=Seed(),
+filter_explorer(
+    model, SKY, filters, p=slider("p", 0, 1, 0.8, 0.01), t=slider("temperature", 0, 2, 1, 0.1)
 )
 
 # %% [markdown]

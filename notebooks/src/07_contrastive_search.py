@@ -273,26 +273,25 @@ scores = contrastive_scores(torch.zeros(4), candidates, model.vectors(dl.prefixe
 
 # %%
 def vectors_of(result):
-    return result.model.vectors(dl.prefixes(result.prompt + result.token_ids))
+    return model.vectors(dl.prefixes(result.prompt + result.token_ids))
 
 
+texts = {"greedy": looping, "contrastive": varied}
 plots.heatmaps(
-    {
-        "greedy": similarities(vectors_of(looping)),
-        "contrastive": similarities(vectors_of(varied)),
-    },
+    {name: similarities(vectors_of(each)[:28]) for name, each in texts.items()},
     title="Where does each text repeat itself? Look for dark stripes.",
+    labels=[[*map(model.label, each.prompt + each.token_ids)][:28] for each in texts.values()],
 )
 
 # %% [markdown]
 # The main diagonal is each token with itself. Each stripe beside it is the text matching itself one or more rounds earlier.
 #
-# Step through the contest below, and find a step where the most confident candidate loses. Then lower $\alpha$ until the loop comes back.
+# Below, each candidate points to the earlier token that it is most like. Find another step where the most confident candidate loses. Then lower $\alpha$ until the loop comes back.
 
-# %% [markdown] zh="ecf0f3a8"
+# %% [markdown] zh="e5523235"
 # 主对角线是每个词元与它自己。旁边的每一道条纹，都是文本与一轮或几轮之前的自己相吻合。
 #
-# 在下面逐步查看比赛，找出置信度最高的候选落败的一步。然后调低 $\alpha$，直到循环重新出现。
+# 下面每个候选都指向与它最像的那个先前的词元。再找一步最有把握的候选落败的情况。然后调低 $\alpha$，直到循环重新出现。
 
 
 # %%
@@ -334,13 +333,14 @@ dl.run(search, gpt2, COLOR, k=4, alpha=0.6, max_new_tokens=48)
 sentence = (
     "The old lighthouse keeper climbed the stairs every evening and lit the lamp for ships."
 )
-panels = {}
+panels, labels = {}, []
 for each in [model, gpt2]:
     vectors = each.vectors(dl.prefixes(each.encode(sentence)))
     panels[each.name] = similarities(vectors)
+    labels.append([each.label(token) for token in each.encode(sentence)])
     print(f"{each.name}: isotropy {isotropy(vectors):.2f}")
 
-plots.heatmaps(panels, title="How alike do the tokens of one sentence look to each model?")
+plots.heatmaps(panels, "How alike do the tokens of one sentence look to each model?", labels)
 
 # %% [markdown]
 # With every penalty close to 1, the confidence decides, and we are nearly back at greedy search. This is a quirk of the small GPT-2. You can check that the large one spreads its vectors out, if you have room for a 3 GB download and 9 GB of memory.

@@ -322,22 +322,31 @@ sweep_figure("perplexity", "And what does it do to the perplexity?", log="y")
 #
 # ## The playground
 #
-# Any two strategies, side by side, each above the transformers call that does the same. A slider acts only on the strategy that it names. Find two settings that you cannot tell apart by reading. Can the numbers?
+# Any two strategies, side by side, each above the code that writes its text. Find two settings that you cannot tell apart by reading. Can the numbers? Each menu also has `runner_up`, a strategy to replace with one of your own.
 
-# %% [markdown] zh="56ecbf9c"
+# %% [markdown] zh="e019ec48"
 # 每个旋钮调到低端，都接近贪心搜索。温度和 top-p 能达到人类的多样性水平，过了那一点，增长的就只有困惑度了。Top-k 和 $\alpha$ 能接近这一水平，同时仍比人类更容易预测。
 #
 # 这些文本长达 64 个词元，来自 32 个提示词。文本越长，重复自己的机会越多，而十来个提示词也可能碰上好运气，所以 $\alpha = 0.6$ 的对比搜索在这里的得分比我们表里的低。数字只能在同一个实验之内比较。
 #
 # ## 试验场
 #
-# 任选两种策略并排比较，各自下方是效果相同的 transformers 调用。每个滑块只作用于它所标明的策略。找两种你靠阅读分辨不出的设置。数字能分辨吗？
+# 任意两种策略并排比较，各自下方是写出该文本的代码。找出两组你靠阅读分辨不出的设置。这些数字能分辨吗？每个菜单里还有 `runner_up`，你可以把它换成自己的策略。
+
 
 # %%
+def runner_up(model, prompt, max_new_tokens):
+    def second_best(logits, tokens):
+        return int(logits.topk(2).indices[1])
+
+    return dl.strategies.write(model, prompt, second_best, max_new_tokens)
+
+
 playground(
     model,
     "The old lighthouse keeper opened the door and",
     {"diversity": METRICS["diversity"], "perplexity": perplexity},
+    own=[runner_up],
 )
 
 # %% [markdown]

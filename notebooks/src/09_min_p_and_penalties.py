@@ -26,7 +26,7 @@ import decoding_lib as dl
 from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.filters import presence_penalty, repetition_penalty, temperature, top_p
 from decoding_lib.strategies import greedy, sample
-from decoding_lib.views import Explorer, Order, Seed, plots, slider, table
+from decoding_lib.views import Order, filter_explorer, plots, slider, table
 
 MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any causal model
 
@@ -348,26 +348,26 @@ plots.distributions(
 
 
 # %%
-def explore(prompt, order, penalty, t, p, floor, seed):
-    filters = {
+def filters(order, penalty, t, p, floor):
+    named = {
         "penalty": partial(repetition_penalty, penalty=penalty),
         "temperature": partial(temperature, t=t),
         "top-p": partial(top_p, p=p),
         "min-p": partial(min_p, p=floor),
     }
-    return sample(model, prompt, 24, [filters[name] for name in order], seed)
+    return [named[name] for name in order]
 
 
-Explorer(
+filter_explorer(
     model,
     "He was born in New",
-    explore,
+    filters,
+    length=24,
     order=Order("order of the filters", ["penalty", "temperature", "top-p", "min-p"]),
-    penalty=slider("penalty", 1, 2, 1.1, 0.05),
+    penalty=slider("penalty", 1, 2, 1, 0.05),
     t=slider("temperature", 0, 3, 1.5, 0.1),
     p=slider("top-p", 0, 1, 0.95, 0.01),
     floor=slider("min-p", 0, 1, 0.1, 0.01),
-    seed=Seed(),
 )
 
 # %% [markdown]

@@ -19,23 +19,16 @@
 # %% tags=["setup"] needs=["llguidance"]
 import os
 import json
+from collections import Counter
 from functools import partial
 
-import jsonschema
 import torch
 
 import decoding_lib as dl
 from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.strategies import greedy, sample
-from decoding_lib.views import (
-    Explorer,
-    Seed,
-    constrained_view,
-    menu,
-    plots,
-    slider,
-    token_chips,
-)
+from decoding_lib.views import Explorer, Seed, constrained_view, menu, stops, text_box
+from decoding_lib.views import plots, token_chips
 
 MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
 
@@ -187,13 +180,34 @@ for start, space in [("", ""), ("This review is", " ")]:
 # %% [markdown]
 # Every label is valid, and the first row is nearly useless: even "I loved it." is negative. The model never meant to begin with either word, so the mask chose between two scraps of the tail. Once the answer is begun, both labels are natural, and it gets all eight right. **If a mask keeps almost no mass, change the prompt.**
 #
+# Try your mask on a question and choices of your own.
+
+# %% [markdown] zh="d81eb913"
+# 每个标签都合法，可第一行几乎毫无用处：连“I loved it.”都成了 negative。模型根本没打算用这两个词中的任何一个开头，掩码只是在尾部的两点残渣之间做选择。替它起了头之后，两个标签都很自然，八条也就全对了。**如果掩码几乎留不下什么概率，就该改提示词。**
+#
+# 用你自己的问题和选项试试你的掩码。
+
+
+# %%
+def choose_among(prompt, choices):
+    ids = [model.encode(each.strip(), starts_text=False) for each in choices.split(",")]
+    return greedy(model, prompt, 20, [partial(one_of, choices=ids, end_id=min(model.end_ids))])
+
+
+Explorer(
+    model,
+    "Is this review positive or negative? I loved it.",
+    choose_among,
+    wrap=chat,
+    choices=text_box("choices", "positive, negative", rows=1),
+)
+
+# %% [markdown]
 # ## A mask for JSON
 #
 # A **JSON schema** describes which JSON values are acceptable. There are too many to list, so a **grammar** takes the list's place: rules that say which characters may come next. The library llguidance turns a schema into a grammar, and finds the tokens that fit. `json_schema` wraps it as a filter.
 
-# %% [markdown] zh="199e4717"
-# 每个标签都合法，可第一行几乎毫无用处：连“I loved it.”都成了 negative。模型根本没打算用这两个词中的任何一个开头，掩码只是在尾部的两点残渣之间做选择。替它起了头之后，两个标签都很自然，八条也就全对了。**如果掩码几乎留不下什么概率，就该改提示词。**
-#
+# %% [markdown] zh="ec9ba410"
 # ## 针对 JSON 的掩码
 #
 # **JSON schema** 描述哪些 JSON 值是可以接受的。这样的值多得列不完，所以用**文法**（grammar）来代替清单：一套规定接下来可以出现哪些字符的规则。llguidance 库把 schema 变成文法，并找出符合它的词元。`json_schema` 把它包装成一个过滤器。
@@ -215,22 +229,10 @@ ASK = (
 )
 pet_mask = dl.constraints.json_schema(model, PET)
 
-
-def is_valid(text):
-    try:
-        jsonschema.validate(json.loads(text), PET)
-    except (ValueError, jsonschema.ValidationError):
-        return False
-    return True
-
-
-free, masked = (
-    dl.run_many(sample, model, [chat(ASK)] * 16, 64, seed=3, filters=f)
-    for f in [[], [pet_mask]]
-)
-for name, results in [("Asked nicely", free), ("With the mask", masked)]:
-    valid = sum(is_valid(result.text) for result in results)
-    print(f"{name}: {valid} of 16 are valid. The first:\n{results[0].text}\n")
+for name, filters in [("Asked nicely", []), ("With the mask", [pet_mask])]:
+    results = dl.run_many(sample, model, [chat(ASK)] * 16, 64, seed=3, filters=filters)
+    outcomes = Counter(dl.constraints.outcome(result, PET) for result in results)
+    print(f"{name}: {dict(outcomes.most_common())}. The first:\n{results[0].text}\n")
 
 # %% [markdown]
 # The model and the prompt are the same. Without the mask, this answer has values of the wrong type. Others fail on a stray comma or a Markdown code fence, or are not JSON at all.
@@ -243,7 +245,7 @@ for name, results in [("Asked nicely", free), ("With the mask", masked)]:
 # 掩码得使多大的劲？下面是第一个回答的每一步中，它所允许的概率占模型全部概率的比例。
 
 # %%
-first = masked[0]
+first = results[0]
 
 plots.along_text(
     model,
@@ -267,20 +269,16 @@ plots.along_text(
 token_chips(model, first.token_ids)
 
 # %% [markdown]
-# Look inside the step where the species is chosen. Then ask for a dragon, and switch the mask off and on.
+# Click the species to look inside its step. Then ask for a dragon, and switch the mask off and on. The schema and the request are yours to change: try an order with a list of items.
 
-# %% [markdown] zh="355f3e31"
-# 查看选择物种（species）的那一步。然后要一条龙试试，再把掩码关掉、打开。
+# %% [markdown] zh="aa3b5c3a"
+# 点击物种，看看那一步的内部。然后要一条龙，再把掩码关掉、打开。模式（schema）和请求都可以随意修改：试试一份带商品列表的订单。
 
 
 # %%
-def explore(prompt, mask, length, seed):
-    masks = {
-        "pet schema": [pet_mask],
-        "positive or negative": [partial(one_of, choices=labels, end_id=min(model.end_ids))],
-        "none": [],
-    }
-    return sample(model, prompt, length, masks[mask], seed)
+def explore(prompt, schema, mask, length, seed):
+    filters = [dl.constraints.json_schema(model, schema)] if mask else []
+    return sample(model, prompt, length, filters, seed)
 
 
 Explorer(
@@ -289,8 +287,9 @@ Explorer(
     explore,
     constrained_view,
     wrap=chat,
-    mask=menu("mask", ["pet schema", "positive or negative", "none"]),
-    length=slider("new tokens", 1, 64, 40),
+    schema=text_box("schema", json.dumps(PET), rows=4),
+    mask=menu("mask", {"on": True, "off": False}),
+    length=stops("new tokens", [8, 16, 32, 64, 128, 256, 512], 128),
     seed=Seed(),
 )
 
@@ -306,7 +305,9 @@ Explorer(
 
 # %%
 short = dl.run(sample, model, chat(ASK), max_new_tokens=10, filters=[pet_mask])
-print(f"{short.text}\nfinished: {short.finished}, valid: {is_valid(short.text)}")
+print(
+    f"{short.text}\nfinished: {short.finished}, outcome: {dl.constraints.outcome(short, PET)}"
+)
 
 # %% [markdown]
 # **Valid is not true.** If the right answer is not on the menu, you get a wrong one in perfect form. Leave a way out, such as `"other"`.

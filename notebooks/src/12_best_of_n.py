@@ -242,7 +242,7 @@ Explorer(
     model,
     "doctor, nurse, hospital",
     explore,
-    shortlist_view,
+    partial(shortlist_view, passes=uses_all),
     step=LAST,
     wrap=ask,
     chooser=menu("choose by", list(choosers), "checker"),
