@@ -83,7 +83,7 @@ def test_move_a_slider_draw_again_and_recover_from_bad_input(page, lab):
     text = explorer.locator("pre")
     expect(text).to_contain_text("solar eclipse")
     text.get_by_text("eclipse").click()
-    expect(explorer).to_contain_text("it chose ␣eclipse")
+    expect(explorer).to_contain_text("␣eclipse was drawn")
     expect(explorer.locator(".widget-readout").last).to_have_text("10")
     explorer.get_by_role("button", name="Draw again").click()
     expect(text).to_contain_text("The blue sky in the sky")

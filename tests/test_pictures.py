@@ -49,7 +49,7 @@ def test_each_filter_is_shown_on_what_it_was_given(gpt2, t):
     filters = [partial(temperature, t=t), partial(top_p, p=0.95), partial(top_k, k=5)]
     count = dl.peek(gpt2, "The color of sky is", filters[:2]).kept_count
     text = cut(gpt2, "The color of sky is", *filters).text
-    assert f"kept {count:,} tokens, with 95." in text and f"given {count:,} tokens:" in text
+    assert f"kept {count:,} tokens, with 95." in text and f"given {count:,} tokens, and" in text
 
 
 @pytest.mark.slow

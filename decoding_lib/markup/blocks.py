@@ -81,7 +81,10 @@ def grid(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """A table of cells that are already HTML. A row of one cell spans it."""
     cell = "text-align:left;padding:1px 12px 1px 0;line-height:1.5;font-size:14px"
     lines = [
-        "".join(f'<th style="{cell};border-bottom:1px solid {FAINT}">{h}</th>' for h in header)
+        "".join(
+            f'<th style="{cell};border-bottom:1px solid {FAINT};white-space:nowrap">{h}</th>'
+            for h in header
+        )
     ]
     for row in rows:
         span = f' colspan="{len(header)}"' * (len(row) == 1)

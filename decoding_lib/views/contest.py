@@ -39,7 +39,9 @@ def contrastive_view(frame: Frame) -> str:
         tr("Score"),
     ]
     key = tr(
-        "Letters mark the tokens that the candidates resemble. Click a token for its step."
+        "Confidence is a candidate's probability. Its penalty is its likeness to an earlier token, "
+        "going by the model's inner vectors, and a letter marks that token. Click a token to look "
+        "at its step."
     )
     text = text_so_far(frame, styles=[""] * len(frame.steps), badges=letters)
     return text + caption(key) + heading(frame, rule) + grid(header, rows) + upset(frame)

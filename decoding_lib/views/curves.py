@@ -41,7 +41,7 @@ def vocabulary_axes(vocab_size: int, y: str, cut: Cut | None) -> tuple[Figure, A
         place = (edge(cut.kept) - edge(0)) / (edge(vocab_size) - edge(0))
         middle = float(np.clip(place, 0.3, 0.46))  # where both labels fit
         at: dict[str, Any] = {"transform": ax.transAxes, "clip_on": False}
-        ax.plot([place, middle, middle], [1, 1.05, 1.17], color=PENALTY, linewidth=1.5, **at)
+        ax.plot([place, middle, middle], [1, 1.05, 1.17], ":", color=INK, linewidth=1, **at)
         last = tr("last in: {token}", token=drawable(cut.last_kept, 12))
         first = tr("first out: {token}", token=drawable(cut.first_removed, 12))
         ax.text(middle - 0.02, 1.08, last, ha="right", color=KEPT_INK, weight="bold", **at)
@@ -85,6 +85,12 @@ def running_total(
     steps(ax, totals[1:], color=INK, linewidth=1.6)
     if cut:
         ax.plot(edge(cut.kept), totals[cut.kept], "o", color=PENALTY, ms=6, clip_on=False)
+        share = percent(totals[cut.kept], certain=False)
+        side, offset = ("left", 5) if cut.kept < vocab_size**0.6 else ("right", -5)
+        if side == "left" or totals[cut.kept] > 0.3:
+            where: Any = {"textcoords": "offset points", "ha": side, "color": KEPT_INK}
+            label = tr("{share} kept", share=share)
+            ax.annotate(label, (edge(cut.kept), 0), (offset, 4), weight="bold", **where)
     if p is not None:
         level_line(ax, p, f"p = {p:g}", below=p > 0.15, on_right=kept.sum() < 100)
     ax.set_yticks([0, 0.25, 0.5, 0.75, 1], ["0", "25%", "50%", "75%", "100%"])

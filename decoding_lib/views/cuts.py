@@ -10,6 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from decoding_lib.engine.filtering import Filter, Filters, as_list, name_of
+from decoding_lib.engine.passages import legend
 from decoding_lib.engine.records import Steps, best_ids, describe
 from decoding_lib.language import tr
 from decoding_lib.markup.blocks import block, percent
@@ -18,7 +19,7 @@ from decoding_lib.strategies import sample
 from decoding_lib.views import curves
 from decoding_lib.views.controls import Seed
 from decoding_lib.views.explorer import Explorer
-from decoding_lib.views.frames import Frame, caption, text_and_choice
+from decoding_lib.views.frames import Frame, caption, heading, last_words, text_so_far
 from decoding_lib.views.picture import Picture
 from decoding_lib.views.tokens import candidate_table, mass_bar, token_count
 
@@ -82,7 +83,13 @@ def stages_view(frame: Frame) -> str:
             cards.append(text + picture + effect_of(stage))
     cards.append(tokens_at_the_cut(frame))
     columns = "".join(block(card, CARD) for card in cards)
-    return text_and_choice(frame) + "".join(map(caption, idle)) + block(columns)
+    choice = tr(
+        "After “{text}”, {token} was drawn at random, by weight, from what the filters left.",
+        text=last_words(frame.model, frame.before, 24),
+        token=frame.model.label(frame.step.token),
+    )
+    top = text_so_far(frame) + legend(clickable=True) + heading(frame, choice)
+    return top + "".join(map(caption, idle)) + block(columns)
 
 
 def rule_of(stage: Stage) -> tuple[str, str]:
@@ -91,8 +98,8 @@ def rule_of(stage: Stage) -> tuple[str, str]:
         case "temperature", {"t": 0}:
             return tr("temperature {t:g}", t=0), tr("It keeps only the likeliest token.")
         case "temperature", {"t": t}:
-            sharper = tr("It divides the logits by {t:g}, so the leaders gain.", t=t)
-            flatter = tr("It divides the logits by {t:g}, so the tail gains.", t=t)
+            sharper = tr("It divides the scores (logits) by {t:g}, so the leaders gain.", t=t)
+            flatter = tr("It divides the scores (logits) by {t:g}, so the tail gains.", t=t)
             return tr("temperature {t:g}", t=t), sharper if t < 1 else flatter
         case "top_k", {"k": k}:
             how = tr("It keeps the {k:,} likeliest tokens, whatever they add up to.", k=k)
@@ -120,7 +127,9 @@ def effect_of(stage: Stage) -> str:
     seen = describe(stage.given, stage.left)
     given = token_count(seen.kept_count + seen.removed_count)
     if seen.removed_count:
-        return caption(tr("It was given {tokens}:", tokens=given)) + mass_bar(seen)
+        return caption(
+            tr("It was given {tokens}, and rescales what it keeps.", tokens=given)
+        ) + mass_bar(seen)
     before, after = (np.sort(row.softmax(-1).numpy())[::-1] for row in stage[2:])
     text = tr(
         "It was given {tokens}, and removed none. The favourite's share went from {a} to {b}.",
@@ -155,10 +164,10 @@ def tokens_at_the_cut(frame: Frame) -> str:
     """Across the last filter that removed any. If none did, across them all."""
     stages, titles = frame.step.notes["stages"], []
     given, left = frame.step.notes["rows"]
-    for number, stage in enumerate(stages, 1):
+    for stage in stages:
         if (stage.given.isfinite() & stage.left.isinf()).any():
             given, left = stage.given, stage.left
-            titles = [tr("Before filter {number}", number=number), tr("After it")]
+            titles = [tr("Before the cut"), tr("After it")]
     kept = left.isfinite()
     last_kept = best_ids((-left).masked_fill(~kept, -np.inf), 2) if titles else []
     first_removed = best_ids(given.masked_fill(kept, -np.inf), 3)
@@ -166,5 +175,5 @@ def tokens_at_the_cut(frame: Frame) -> str:
     ranks = {c.token: 1 + int((given > given[c.token]).sum()) for c in seen.candidates}
     rows = 4 if titles else 8
     return candidate_table(
-        frame.model, seen, frame.step.token, rows, 50, ranks, last_kept, titles
+        frame.model, seen, frame.step.token, rows, 46, ranks, last_kept, titles
     )

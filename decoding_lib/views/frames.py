@@ -57,20 +57,17 @@ def text_so_far(frame: Frame, **options: Any) -> str:
     return block(text, "min-height:62px")
 
 
-def text_and_choice(frame: Frame) -> str:
+def token_view(frame: Frame) -> str:
+    """The text, and the distribution at one step."""
     choice = tr(
-        "After “{text}” it chose {token}, to which the model gave {prob} (rank {rank:,}).",
+        "After “{text}” it wrote {token}, to which the model gave {prob} (rank {rank:,}).",
         text=last_words(frame.model, frame.before, 30),
         token=frame.model.label(frame.step.token),
         prob=percent(frame.step.prob),
         rank=frame.step.rank,
     )
-    return text_so_far(frame) + legend(clickable=True) + heading(frame, choice)
-
-
-def token_view(frame: Frame) -> str:
-    """The text, and the distribution at one step."""
-    return text_and_choice(frame) + candidate_bars(frame.model, frame.step)
+    text = text_so_far(frame) + legend(clickable=True)
+    return text + heading(frame, choice) + candidate_bars(frame.model, frame.step)
 
 
 def caption(text: str) -> str:

@@ -8,7 +8,7 @@ from decoding_lib.language import tr
 from decoding_lib.markup.blocks import bar, grid, note, paragraph, visible
 from decoding_lib.markup.palette import CHOSEN, FINISHED, PENALTY, REMOVED
 from decoding_lib.strategies.best_of_n import Sample, by_checker, by_likelihood, by_vote
-from decoding_lib.views.frames import Frame, heading
+from decoding_lib.views.frames import Frame, caption, heading
 
 
 def shortlist_view(frame: Frame, passes: Callable[[str, str], bool] | None = None) -> str:
@@ -29,7 +29,12 @@ def shortlist_view(frame: Frame, passes: Callable[[str, str], bool] | None = Non
         ]
         rows.append(row + ([verdict(check(text)) if whole else ""] if check else []))
     header = ["", tr("Sample"), tr("Mean log-probability"), tr("Votes"), tr("Check")]
-    table = grid(header[: len(rows[0])], rows)
+    key = tr(
+        "A step adds a token to each sample. A text's votes are the samples that wrote it."
+    )
+    if passes and passes.__doc__:
+        key += " " + tr("The check: {check}", check=passes.__doc__)
+    table = grid(header[: len(rows[0])], rows) + caption(key)
     task = "".join(frame.model.pieces(frame.prompt)).split("\n\n")[-1][-300:]
     html = paragraph(f"<b>{visible(task)}</b> {visible(best.text) * whole}")
     if winner is None:

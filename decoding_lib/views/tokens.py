@@ -79,10 +79,12 @@ def candidate_table(
     def others(
         count: int, mass: float, final: float, shown: list[Candidate]
     ) -> list[list[str]]:
-        name = tr("{count:,} others", count=count - len(shown))
+        name = tr("other {count:,}", count=count - len(shown))
         before, after = mass - sum(c.prob for c in shown), final - sum(c.final for c in shown)
         cells = [name, percent(before, False), percent(after, False) if final else "0"]
-        return [["", *(f"<i>{escape(cell)}</i>" for cell in cells)]] * (count > len(shown))
+        return [
+            ["", *(f'<i style="white-space:nowrap">{escape(cell)}</i>' for cell in cells)]
+        ] * (count > len(shown))
 
     table = [*map(row, head), *others(seen.kept_count, seen.kept_mass, 1, head + edge)]
     table += map(row, edge)
@@ -92,7 +94,7 @@ def candidate_table(
     header = [
         tr("Rank"),
         tr("Next token"),
-        *(titles or [tr("The model's"), tr("After filters")]),
+        *(titles or [tr("Probability"), tr("After filters")]),
     ]
     columns = slice(0 if ranks else 1, 3 + filtered)
     return grid(header[columns], [r[columns] if len(r) > 1 else r for r in table])

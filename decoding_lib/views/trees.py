@@ -29,6 +29,10 @@ class Node(NamedTuple):
     colour: str
 
 
+def pale(colour: str) -> Any:
+    return [0.62 + 0.38 * part for part in to_rgb(colour)]
+
+
 def draw_tree(
     columns: list[list[Node]], headers: list[str], key: Mapping[str, str], title: str
 ) -> Figure:
@@ -52,7 +56,7 @@ def draw_tree(
                 edge_colours.append(node.colour)
             places[node.path] = (x + box, y)
             boxes.append([(x, y), (x + box, y)])
-            fills.append([0.68 + 0.32 * part for part in to_rgb(node.colour)])
+            fills.append(pale(node.colour))
             ink = "#666666" if node.colour == REMOVED else "black"
             label = shorten(drawable(node.label), int((box - 0.08) / LETTER) - len(node.value))
             font: dict[str, Any] = {
@@ -67,7 +71,7 @@ def draw_tree(
     ax.add_collection(LineCollection(boxes, colors=fills, linewidths=15, capstyle="butt"))
     ax.set(xlim=(0, WIDTH), ylim=(rows, 0))
     ax.axis("off")
-    handles = [Patch(color=colour, alpha=0.6) for colour in key.values()]
+    handles = [Patch(color=pale(colour)) for colour in key.values()]
     fig.legend(handles, list(map(drawable, key)), loc="lower center", ncols=len(key))
     return fig
 
@@ -184,7 +188,7 @@ def beam_map(model: Model, steps: Sequence[BeamStep], best: Tokens, at: int) -> 
     ax = fig.add_axes((0, 0.28 / height, 1, 1 - 0.53 / height), facecolor="none")
     size, box = (8.5, 0.72) if len(steps) <= 12 else (6.5, 0.8)
     room = int(box * WIDTH / (len(steps) + 0.2) / (LETTER * size / 9))
-    places: dict[tuple[int, ...], tuple[float, float]] = {(): (-0.2, (rows - 1) / 2)}
+    places: dict[tuple[int, ...], tuple[float, float]] = {(): (0.02, 1)}
     edges, boxes, dots = [], [], []
     for i, step in enumerate(steps):
         ax.text(i + 0.6, -0.75, str(i + 1), ha="center", weight="bold" if i == at else "normal")
@@ -195,7 +199,7 @@ def beam_map(model: Model, steps: Sequence[BeamStep], best: Tokens, at: int) -> 
             if colour == REMOVED:
                 dots.append((x, y))
             else:
-                boxes.append(([(x, y), (x + box, y)], [0.6 + 0.4 * c for c in to_rgb(colour)]))
+                boxes.append(([(x, y), (x + box, y)], pale(colour)))
                 label = drawable(model.label(beam.tokens[-1]).removeprefix("␣") or "␣")
                 family = ["DejaVu Sans Mono", *fonts()]
                 style: dict[str, Any] = {"va": "center", "color": "black", "family": family}
@@ -212,7 +216,9 @@ def beam_map(model: Model, steps: Sequence[BeamStep], best: Tokens, at: int) -> 
     ax.plot([x for x, _ in dots], [y for _, y in dots], "o", color=REMOVED, markersize=3.5)
     ax.set(xlim=(0, len(steps) + 0.2), ylim=(rows - 0.4, -0.6))
     ax.axis("off")
-    handles = [Patch(color=colour, alpha=0.7) for colour in fates().values()]
+    handles = [Patch(color=pale(colour)) for colour in fates().values()]
     fig.legend(handles, fates(), loc="lower right", ncols=4, borderaxespad=0)
-    fig.text(0.005, 0.08 / height, tr("A column is a step, with its highest total on top."))
+    fig.text(
+        0.005, 0.08 / height, tr("A column is a step, highest total on top. Dots are pruned.")
+    )
     return fig

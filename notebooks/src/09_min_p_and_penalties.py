@@ -96,7 +96,6 @@ for text, row in toy.table.items():
 # ??? 答案
 #     {{solution min_p}}
 
-
 # %%
 def min_p(logits, p):
     raise NotImplementedError
@@ -276,7 +275,6 @@ dl.compare(
 # ??? 答案
 #     {{solution xtc}}
 
-
 # %%
 def xtc(logits, rng, threshold, chance):
     raise NotImplementedError
@@ -346,7 +344,6 @@ plots.distributions(
 #
 # 点击某个过滤器的按钮，可以把它往前挪一位。你能找到顺序无关紧要的两个过滤器吗？
 
-
 # %%
 def filters(order, penalty, t, p, floor):
     named = {
@@ -379,7 +376,6 @@ filter_explorer(
 # ## 哪里会出问题
 #
 # **重复惩罚依赖于一个毫无意义的量。** 给所有 logit 加上同一个数，任何概率都不会变（第 00 课）。但这会改变对 logit 做*除法*的效果。下面，两个词元的概率相同，而第一个已经出现过。
-
 
 # %%
 def chance_of_repeat(logit):
@@ -450,7 +446,7 @@ print("Same distribution:", dl.metrics.same_distribution(ours, output.scores[0][
 #
 # ### Find the bug: a penalty that rewards · 5 min · easy
 #
-# This repetition penalty would work on SmolLM2's leading tokens, and make GPT-2 loop more than ever.
+# This repetition penalty, of 1 or more, would work on SmolLM2's leading tokens, and make GPT-2 loop more than ever.
 #
 # ??? Hint
 #     Which is larger, −90 or −90 / 1.3?
@@ -458,12 +454,12 @@ print("Same distribution:", dl.metrics.same_distribution(ours, output.scores[0][
 # ??? Solution
 #     {{solution penalise}}
 
-# %% [markdown] zh="d777c892"
+# %% [markdown] zh="61b02c93"
 # ## 练习
 #
 # ### 找错：变成奖励的惩罚 · 5 分钟 · 简单
 #
-# 这个重复惩罚对 SmolLM2 排在前面的词元有效，却会让 GPT-2 比以往更爱循环。
+# 这个重复惩罚（取值不小于 1）对 SmolLM2 排在前面的词元有效，却会让 GPT-2 比以往更爱循环。
 #
 # ??? 提示
 #     −90 和 −90 / 1.3，哪个更大？
@@ -499,7 +495,6 @@ check(penalise)
 #     {{solution survivors}}
 #
 #     温度放在最后，个数始终不变。温度放在最前，个数在 $T = 1$ 以下较小，在 1 处相等，在 1 以上较大。
-
 
 # %%
 def survivors(logits, t, p):

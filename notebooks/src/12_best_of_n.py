@@ -102,7 +102,6 @@ dl.next_tokens(toy, SUM)
 # ??? 答案
 #     {{solution by_vote}}
 
-
 # %%
 def by_vote(samples):
     raise NotImplementedError
@@ -138,7 +137,6 @@ check(by_vote)
 #
 # ??? 答案
 #     {{solution by_checker}}
-
 
 # %%
 def by_checker(samples, passes):
@@ -218,19 +216,18 @@ def ask(words):
 
 
 def uses_all(words, text):
+    """Does the text have each of the words?"""
     return set(re.findall(r"\w+", words.lower())) <= set(re.findall(r"\w+", text.lower()))
 
 
 def choosers_for(words):
     return choosers | {"checker": partial(by_checker, passes=partial(uses_all, words))}
 
-
 # %% [markdown]
 # Type three words of your own. Switch between the choosers: the samples stay the same, and only the winner changes. How large must $n$ be before one sample has all three words?
 
 # %% [markdown] zh="1226259c"
 # 输入你自己的三个词。切换不同的挑选方法：样本保持不变，变的只是胜者。$n$ 要多大，才会有一个样本把三个词都用上？
-
 
 # %%
 def explore(prompt, chooser, n, seed):
@@ -439,7 +436,6 @@ check(has_words)
 #     {{solution samples_needed}}
 #
 #     预测过于乐观了。题目难易不同：容易的被反复解出，难的却几乎从未解出。
-
 
 # %%
 def samples_needed(chance, target):
