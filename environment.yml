@@ -17,6 +17,8 @@ dependencies:
   - nbformat>=5.9
   - llguidance>=1.5
   - jsonschema>=4.18
+  - regex
+  - sacrebleu>=2.4
   - pip
   - pip:
       - --editable .

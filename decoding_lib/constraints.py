@@ -35,76 +35,58 @@ def allow_only(logits: Tensor, ids: Iterable[int]) -> Tensor:
     return logits.masked_fill(~allowed, -torch.inf)
 
 
-def as_schema(schema: Schema) -> dict[str, Any]:
-    try:
-        return json.loads(schema) if isinstance(schema, str) else schema
-    except json.JSONDecodeError as error:
-        raise ValueError(
-            tr(
-                "The schema is not JSON. In line {line}: {cause}.",
-                line=error.lineno,
-                cause=error.msg,
-            )
-        ) from None
-
-
-def outcome(result: Result, schema: Schema) -> Outcome:
-    """What came of an answer that should have been JSON."""
-    import jsonschema
-
-    schema = as_schema(schema)
-    try:
-        value = json.loads(result.text)
-        jsonschema.validate(value, schema)
-    except json.JSONDecodeError:
-        return "not JSON" if result.finished else "cut short"
-    except jsonschema.ValidationError:
-        return "wrong shape"
-    # Any value shows where it ends, except a number.
-    return "cut short" if type(value) in (int, float) and not result.finished else "valid"
-
-
 def json_schema(model: Model, schema: Schema) -> Callable[[Tensor, Tokens], Tensor]:
     """A filter that allows only JSON that fits the schema. Put it first in the list.
 
-    End-of-text is allowed only once the value is whole, so `result.finished` tells a whole
-    value from one that the length limit cut short.
+    End-of-text is allowed only once the value is whole.
     """
-    import jsonschema
-    from llguidance import LLMatcher
+    from decoding_lib import schemas  # only lesson 11 needs its packages
 
-    schema = as_schema(schema)
-    try:
-        jsonschema.Draft202012Validator.check_schema(schema)
-    except jsonschema.SchemaError as error:
-        raise ValueError(f"This is not a valid JSON schema: {error.message}.") from None
-    layout: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
-    grammar = LLMatcher.grammar_from_json_schema(schema, defaults=layout)
-    start = LLMatcher(grammar_tokenizer(model), grammar, log_level=0)
-    if start.is_error():
-        reason = start.get_error().splitlines()[0]
-        raise ValueError(f"This schema cannot be enforced token by token: {reason}")
+    grammar = schemas.grammar_of(schemas.validator(schema).schema)
+    if not hasattr(model, "tokenizer"):
+        raise ValueError(tr("A JSON schema needs a model from load_model, not a toy."))
+    vocabulary, special = index_vocabulary(model.tokenizer, min(model.end_ids))
+    start = schemas.LLMatcher(vocabulary, grammar, log_level=0)
+    ends, special = list(model.end_ids), [i for i in special if i < model.vocab_size]
 
     def fits_schema(logits: Tensor, new: Tokens) -> Tensor:
         matcher = start.deep_copy()  # from the start each time, so that beams can share it
         matcher.consume_tokens(new)
         mask = bytearray(matcher.compute_logit_bias())  # a byte for each token: 0 is "no"
-        if matcher.is_error():
-            raise ValueError(f"The grammar cannot go on: {matcher.get_error().splitlines()[0]}")
         removed = torch.frombuffer(mask, dtype=torch.uint8)[: logits.shape[-1]] == 0
+        removed[special] = True  # they vanish from the text
+        removed[ends] = not matcher.is_accepting()
+        if matcher.is_error() or removed.all():
+            raise ValueError(
+                tr(
+                    "After {text!r}, this model cannot write what the schema needs. Does that "
+                    "hold a special token, or a character that the model does not have?",
+                    text=model.decode(new)[-40:],
+                )
+            )
         return logits.masked_fill(removed.to(logits.device), -torch.inf)
 
     return fits_schema
 
 
-def grammar_tokenizer(model: Model) -> Any:
-    if not hasattr(model, "tokenizer"):
-        raise ValueError("A JSON schema needs a model from load_model, not a toy.")
-    return _index_vocabulary(model.tokenizer, model.vocab_size, min(model.end_ids))
-
-
 @lru_cache(maxsize=2)  # it takes most of a second
-def _index_vocabulary(tokenizer: Any, vocab_size: int, end_id: int) -> Any:
+def index_vocabulary(tokenizer: Any, end_id: int) -> tuple[Any, list[int]]:
+    """The tokens as llguidance needs them, and the ids of the special ones."""
     from llguidance.hf import from_tokenizer
 
-    return from_tokenizer(tokenizer, n_vocab=vocab_size, eos_token=end_id)
+    special = [i for i, token in tokenizer.added_tokens_decoder.items() if token.special]
+    return from_tokenizer(tokenizer, n_vocab=len(tokenizer), eos_token=end_id), special
+
+
+def outcome(result: Result, schema: Schema) -> Outcome:
+    """What came of an answer that should have been JSON."""
+    from decoding_lib import schemas
+
+    validator = schemas.validator(schema)
+    try:
+        value = json.loads(result.text)
+    except json.JSONDecodeError:
+        return "not JSON" if result.finished else "cut short"
+    if type(value) in (int, float) and not result.finished:  # only a number shows no end
+        return "cut short"
+    return "valid" if validator.is_valid(value) else "wrong shape"

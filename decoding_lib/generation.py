@@ -2,7 +2,9 @@
 
 import secrets
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 from decoding_lib import filters
@@ -11,6 +13,8 @@ from decoding_lib.engine.results import Results
 from decoding_lib.engine.runners import Prompt, as_tokens, run_beams, run_many
 from decoding_lib.limits import MAX_CANDIDATES, require
 from decoding_lib.models import Model, Tokens
+from decoding_lib.models.base import split_source
+from decoding_lib.stopping import completed, finishing_at, until_stop
 from decoding_lib.strategies import beam_search, contrastive_search, greedy, sample
 
 # Every setting, with the value at which it does nothing.
@@ -31,6 +35,8 @@ NEUTRAL: dict[str, Any] = {
     "penalty_alpha": 0.0,
     "num_return_sequences": 1,
     "seed": None,
+    "stop_strings": None,
+    "eos_token_id": None,
 }
 # The setting that selects each strategy. With none of them on, it is greedy search.
 SWITCHES: dict[str, Callable[..., Any]] = {
@@ -56,11 +62,22 @@ def generate(model: Model, prompt: Prompt, **settings: Any) -> Results:
     Returns a list of results, best first for beam search. With no settings: 20 greedy tokens.
     """
     tokens = as_tokens(model, prompt)
+    ends, stops = settings.get("eos_token_id"), settings.get("stop_strings") or []
+    if ends is not None:
+        require(eos_token_id=ends)
+        model = model.ending_at([int(ends)] if isinstance(ends, Integral) else ends)
     strategy, arguments = plan(model, tokens, settings)
+    stops = [stops] if isinstance(stops, str) else stops
     count = settings.get("num_return_sequences") or 1
     if strategy is beam_search:
-        return run_beams(strategy, model, tokens, results=count, **arguments)
-    return run_many(strategy, model, [tokens] * count, **arguments)
+        arguments["finish"] = finishing_at(model, tokens, stops)
+        results = run_beams(strategy, model, tokens, results=count, **arguments)
+    else:
+        results = run_many(until_stop(strategy, stops), model, [tokens] * count, **arguments)
+    return Results(
+        replace(each, stop_string=completed(model, tokens + each.token_ids, stops))
+        for each in results
+    )
 
 
 def plan(
@@ -75,7 +92,7 @@ def plan(
     strategy = select_strategy(given)
     values = NEUTRAL | given
     arguments = {
-        "max_new_tokens": new_token_limit(prompt, given),
+        "max_new_tokens": new_token_limit(split_source(prompt)[1], given),
         "filters": select_filters(model, values, sampling=strategy is sample),
     }
     if strategy is sample:

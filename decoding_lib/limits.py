@@ -1,7 +1,7 @@
 """What each setting may be. The limits turn a slip into an error, not a frozen machine."""
 
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from math import inf
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -32,6 +32,15 @@ def between(low: float, high: float, kind: Any = Real) -> Rule:
     )
 
 
+def one_or_more(allowed: str, holds: Callable[[Any], bool]) -> Rule:
+    return Rule(
+        f"{allowed}, or a list of those",
+        lambda value: all(
+            map(holds, value if isinstance(value, list | tuple | Set) else [value])
+        ),
+    )
+
+
 # A row lists the lessons' name for a setting, then transformers' name if it differs.
 _ROWS = {
     "t temperature": between(0, inf),
@@ -46,6 +55,10 @@ _ROWS = {
     "max_new_tokens max_length": between(1, MAX_SEQUENCE_TOKENS, Integral),
     "length_penalty": between(-10, 10),
     "seed": between(0, MAX_SEED, Integral),
+    "stop_strings": one_or_more(
+        "a text that is not empty", lambda s: isinstance(s, str) and s != ""
+    ),
+    "eos_token_id": one_or_more("a token id", between(0, inf, Integral).holds),
     "do_sample": Rule("True or False", lambda value: isinstance(value, bool)),
     "early_stopping": Rule(
         'True, False or "never"', lambda value: isinstance(value, bool) or value == "never"

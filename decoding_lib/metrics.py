@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -51,6 +52,14 @@ def coherence(result: Result) -> float:
     """How much the prompt raises the continuation's log-probability, per token."""
     without_prompt = replay(result.model, "", result.token_ids)
     return (result.logprob - without_prompt.logprob) / len(result.steps)
+
+
+@lru_cache(maxsize=4096)  # samples of one sentence are often the same
+def chrf(text: str, reference: str) -> float:
+    """From 0 to 100: how far the two share their runs of 1 to 6 characters (Popović 2015)."""
+    from sacrebleu import sentence_chrf  # only lesson 14 needs it
+
+    return sentence_chrf(text, [reference]).score
 
 
 def entropy(logits: Tensor) -> float:

@@ -1,7 +1,11 @@
-"""Texts to work on: a learner's prompts, and paragraphs that people wrote."""
+"""Texts to work on: a learner's prompts and sentence pairs, and paragraphs that people wrote."""
 
+import csv
+import io
 import random
 import re
+from collections import Counter
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from pydoc_data.topics import topics
@@ -9,15 +13,25 @@ from pydoc_data.topics import topics
 from decoding_lib.limits import MAX_PROMPT_CHARACTERS, MAX_SAMPLES
 
 MAX_FILE_BYTES = 10_000_000
+SOURCE_NAMES = {"source", "src", "input", "original", "sentence", "english", "englisch", "en"}
+REFERENCE_NAMES = {
+    "reference",
+    "ref",
+    "target",
+    "tgt",
+    "translation",
+    "german",
+    "deutsch",
+    "de",
+}
 
 
-def read_prompts(path: str | PathLike[str]) -> list[str]:
-    """The prompts in a UTF-8 text file, one a line, without the white space around them."""
-    file = Path(path).expanduser()
+def read_text(file: Path) -> str:
     if (size := file.stat().st_size) > MAX_FILE_BYTES:
         raise ValueError(f"{file.name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
     not_utf8 = ValueError(
-        f"{file.name} is not UTF-8 text. Save it again with the encoding UTF-8."
+        f"{file.name} is not UTF-8 text. Save it again with the encoding UTF-8 "
+        "(in a spreadsheet: as CSV UTF-8)."
     )
     try:
         text = file.read_text(encoding="utf-8-sig")
@@ -25,7 +39,13 @@ def read_prompts(path: str | PathLike[str]) -> list[str]:
         raise not_utf8 from None
     if "\0" in text:  # UTF-16 with no byte-order mark decodes, but into nonsense
         raise not_utf8
-    text = text.replace("\xa0", " ")  # pasted from a web page, it looks like a space and is not
+    return text.replace("\xa0", " ")  # pasted from a web page, it looks like a space and is not
+
+
+def read_prompts(path: str | PathLike[str]) -> list[str]:
+    """The prompts in a UTF-8 text file, one a line, without the white space around them."""
+    file = Path(path).expanduser()
+    text = read_text(file)
     prompts = [line.strip() for line in text.split("\n") if line.strip()]
     if not 1 <= len(prompts) <= MAX_SAMPLES or max(map(len, prompts)) > MAX_PROMPT_CHARACTERS:
         raise ValueError(
@@ -33,6 +53,63 @@ def read_prompts(path: str | PathLike[str]) -> list[str]:
             f"{MAX_PROMPT_CHARACTERS:,} characters. It has {len(prompts):,}."
         )
     return prompts
+
+
+def read_pairs(path: str | PathLike[str]) -> list[tuple[str, str]]:
+    """(source, reference) from a spreadsheet of two columns, saved as CSV or with tabs."""
+    file = Path(path).expanduser()
+    text = read_text(file)
+
+    def evidence(separator: str) -> tuple[int, int]:
+        """Sentences hold commas too. But those give rows of any width, and a space follows them."""
+        widths = Counter(len(cells) for _, cells in filled_rows(text, separator).values())
+        alike = max((count for width, count in widths.items() if width > 1), default=0)
+        return alike, text.count(separator) - text.count(f"{separator} ")
+
+    rows = filled_rows(text, max("\t|;,", key=evidence))
+    for line, (columns, cells) in rows.items():
+        if len(cells) != 2 or columns != next(iter(rows.values()))[0]:
+            raise ValueError(
+                f"Line {line} of {file.name} has {len(cells)} filled cells, starting with "
+                f"{cells[0][:40]!r}. Each row must fill the same two columns: a sentence, then "
+                "its translation."
+            )
+    pairs = [(source, reference) for _, (source, reference) in rows.values()]
+    if pairs and is_header(pairs, file):
+        names = [name.casefold() for name in pairs.pop(0)]
+        if names[0] in REFERENCE_NAMES and names[1] in SOURCE_NAMES:
+            pairs = [(source, reference) for reference, source in pairs]
+    if not 1 <= len(pairs) <= MAX_SAMPLES:
+        raise ValueError(
+            f"{file.name} must hold 1 to {MAX_SAMPLES:,} pairs, not {len(pairs):,}."
+        )
+    return pairs
+
+
+def filled_rows(text: str, separator: str) -> dict[int, tuple[list[int], list[str]]]:
+    """{line: (which columns are filled, their texts)}, without the empty rows."""
+    rows = {}
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):  # a cell of over 128 kB: not this separator
+        for row in reader:
+            cells = {i: " ".join(cell.split()) for i, cell in enumerate(row) if cell.strip()}
+            if cells:
+                rows[reader.line_num] = [*cells], [*cells.values()]
+        return rows
+    return {}
+
+
+def is_header(pairs: list[tuple[str, str]], file: Path) -> bool:
+    first = pairs[0]
+    if {name.casefold() for name in first} <= SOURCE_NAMES | REFERENCE_NAMES:
+        return True
+    unfinished = [not any(cell[-1] in '.!?。！？"”“' for cell in pair) for pair in pairs]
+    if unfinished[0] and len(first[0].split()) <= 3 and sum(unfinished) < len(pairs) / 2:
+        raise ValueError(
+            f"Is the first row of {file.name}, {first}, a header? If so, name the columns "
+            "source and reference. If not, end its sentences with a full stop."
+        )
+    return False
 
 
 def human_passages(count: int, prompt_words: int = 12) -> list[tuple[str, str]]:

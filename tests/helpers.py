@@ -11,6 +11,7 @@ from decoding_lib.models.pretrained import PretrainedModel
 
 ROOT = Path(__file__).resolve().parent.parent
 GPT2, SMOL = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"
+T5 = "google-t5/t5-small"
 VOCABULARY = 12  # so small that end-of-text comes up all the time
 
 COMMON = {
@@ -45,6 +46,22 @@ KINDS = {
     "hybrid lfm2": ("lfm2", COMMON | {"layer_types": ["conv", "full_attention"]}),
     "alibi bloom": ("bloom", {"hidden_size": 32, "n_layer": 2, "n_head": 4}),
 }
+T5_SIZES = {"d_model": 32, "d_kv": 6, "d_ff": 48, "num_layers": 2, "num_heads": 4}
+T5_SIZES |= {"relative_attention_num_buckets": 8, "relative_attention_max_distance": 12}
+BART_SIZES = {"d_model": 32, "max_position_embeddings": 64, "init_std": 0.4} | {
+    f"{half}_{name}": size
+    for half in ["encoder", "decoder"]
+    for name, size in {"layers": 2, "attention_heads": 4, "ffn_dim": 48}.items()
+}
+SEQ2SEQ = {
+    "t5": ("t5", T5_SIZES),
+    "gated t5": (
+        "t5",
+        T5_SIZES | {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False},
+    ),
+    "bart": ("bart", BART_SIZES | {"forced_eos_token_id": None}),
+    "marian": ("marian", BART_SIZES | {"forced_eos_token_id": None}),
+}
 
 
 def tiny_tokenizer():
@@ -53,18 +70,27 @@ def tiny_tokenizer():
     return transformers.PreTrainedTokenizerFast(tokenizer_object=core)
 
 
-def tiny_network(kind, ends=(1,), seed=0, vocab_size=VOCABULARY):
+def tiny_network(kind, ends=(1,), seed=0, vocab_size=VOCABULARY, **flags):
     """The same arguments give the same weights."""
-    model_type, sizes = KINDS[kind]
+    model_type, sizes = (KINDS | SEQ2SEQ)[kind]
     ids = {"bos_token_id": 0, "eos_token_id": list(ends), "pad_token_id": 0}
+    maker = transformers.AutoModelForCausalLM
+    if kind in SEQ2SEQ:
+        maker, ids["decoder_start_token_id"] = transformers.AutoModelForSeq2SeqLM, 0
     config = transformers.AutoConfig.for_model(
-        model_type, vocab_size=vocab_size, initializer_range=0.2, **ids, **sizes
+        model_type, vocab_size=vocab_size, initializer_range=0.2, **ids, **sizes | flags
     )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        return (
-            transformers.AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
-        )
+        return maker.from_config(config).eval().requires_grad_(False)
+
+
+def their_ids(network, prompt, **settings):
+    """The new tokens from transformers' generate, up to each text's end."""
+    ids, ends = torch.tensor([prompt]), {1} if network.config.is_encoder_decoder else {}
+    output = network.generate(ids, attention_mask=torch.ones_like(ids), **settings)
+    rows = output[:, 1 if ends else len(prompt) :].tolist()
+    return [row[: next((i + 1 for i, t in enumerate(row) if t in ends), None)] for row in rows]
 
 
 def tiny_model(kind, device="cpu", **options):

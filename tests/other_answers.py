@@ -2,6 +2,7 @@
 
 import math
 import random
+import statistics
 import string
 from collections import Counter
 from itertools import count, product
@@ -12,6 +13,7 @@ import torch
 import decoding_lib as dl
 from decoding_lib import filters
 from decoding_lib.strategies import beam_search, exhaustive_search
+from decoding_lib.strategies.bare import with_cache
 
 
 def text_probability(model, prompt, new):
@@ -232,3 +234,67 @@ def by_vote(samples):
 
 def by_checker(samples, passes):
     return max(samples, key=lambda each: (passes(each.text), each.mean_logprob))
+
+
+def cached_greedy(network, prompt, count):
+    read = with_cache(network)
+    logits = read(input_ids=torch.tensor([prompt])).logits
+    for _ in range(count):
+        token = logits[0, -1].argmax()
+        yield token
+        logits = read(input_ids=token.view(1, 1)).logits
+
+
+def left_pad(prompts):
+    batch = torch.zeros(3, len(prompts), max(map(len, prompts)), dtype=torch.long)
+    for i, each in enumerate(prompts):
+        batch[:, i, -len(each) :] = torch.tensor([each, [1] * len(each), range(len(each))])
+    return list(batch)
+
+
+def generate(network, prompts, choose, limit, end_id):
+    read = with_cache(network)
+    ids, mask, positions = left_pad(prompts)
+    live = torch.ones(len(prompts), dtype=torch.bool)
+    while limit and live.any():
+        rows = read(ids, attention_mask=mask, position_ids=positions).logits[:, -1]
+        ids = torch.tensor([choose(row) for row in rows]).where(live, end_id)
+        yield ids
+        live, ids, limit = ids != end_id, ids[:, None], limit - 1
+        positions, mask = (
+            mask.sum(-1, keepdim=True),
+            torch.nn.functional.pad(mask, (0, 1), value=1),
+        )
+
+
+def safe_text(text, stop):
+    before, found, _ = text.partition(stop)
+    whole = before.rstrip("�")
+    held = max(n for n in range(len(stop)) if whole.endswith(stop[:n]))
+    return before if found else whole[: len(whole) - held]
+
+
+def after_pruning(network, beams, parents, tokens):
+    return network(torch.tensor([beams[i] + [t] for i, t in zip(parents, tokens)])).logits[
+        :, -1
+    ]
+
+
+def texts_that_fit(layers, heads, size, tokens, memory):
+    return math.floor(memory / math.prod([layers, heads, size, tokens, 8]))
+
+
+def minimum_bayes_risk(texts, similarity):
+    risks = [
+        -sum(similarity(a, b) for j, b in enumerate(texts) if i != j)
+        for i, a in enumerate(texts)
+    ]
+    return texts[np.argmin(risks)]
+
+
+def margin(ours, theirs):
+    return 2 * statistics.stdev(a - b for a, b in zip(ours, theirs)) / math.sqrt(len(ours))
+
+
+def sentences_needed(gain, spread):
+    return math.floor((2 * spread / gain) ** 2) + 1

@@ -9,9 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import decoding_lib as dl
-from decoding_lib.models import fast_layers, prefix_tree, pretrained, recent_rows
+from decoding_lib.models import attention, prefix_tree, pretrained, products, recent_rows
 from decoding_lib.models.plain import PlainForward
-from tests.helpers import KINDS, VOCABULARY, ids_of, plain_logits, tiny_model, tiny_network
+from tests.helpers import (
+    KINDS,
+    VOCABULARY,
+    ids_of,
+    plain_logits,
+    tiny_model,
+    tiny_network,
+    tiny_tokenizer,
+)
 
 TREE_KINDS = ["gpt2", "llama", "qwen2", "qwen3"]
 # Three token ids, so that sequences often share a prefix.
@@ -83,11 +91,16 @@ def test_an_interrupt_at_any_line_leaves_the_cache_right():
     assert line > 50
 
 
+def count_rows(model, read):
+    compute = model.engine._compute
+    model.engine._compute = lambda nodes, paths: (
+        read.append(len(nodes)) or compute(nodes, paths)
+    )
+
+
 def test_each_prefix_is_computed_once():
     model, read = tiny_model("gpt2", ends=(11,)), []
-    model.engine.body.register_forward_pre_hook(
-        lambda _, a, kw: read.append(kw["input_ids"].numel()), with_kwargs=True
-    )
+    count_rows(model, read)
     settings = {"do_sample": True, "seed": 0, "num_return_sequences": 8, "max_new_tokens": 6}
     results = dl.generate(model, [2] * 30, **settings)
     assert sum(read) == 30 + len(
@@ -119,9 +132,7 @@ def test_the_caches_stay_inside_their_budgets(gpt2):
 def test_the_pool_grows_for_one_large_request_and_shrinks_again():
     model, read = tiny_model("gpt2"), []
     model.engine.usual_slots = 30
-    model.engine.body.register_forward_pre_hook(
-        lambda _, a, kw: read.append(kw["input_ids"].numel()), with_kwargs=True
-    )
+    count_rows(model, read)
     for length in range(1, 20):
         model.logits([[token] * length for token in range(5)])
     assert read == [5] * 19
@@ -138,13 +149,74 @@ def test_ids_without_a_token_are_never_produced():
     assert max(max(ids) for ids in ids_of(results)) == VOCABULARY - 1
 
 
-@pytest.mark.skipif(not fast_layers.can_pack(), reason="this CPU does not use packed weights")
 @pytest.mark.parametrize("rows", [1, 5, 300])
-def test_packed_weights_equal_linear(rows):
-    layer, x = torch.nn.Linear(70, 33).requires_grad_(False), torch.randn(1, rows, 70)
-    torch.testing.assert_close(fast_layers.PackedLinear(layer.weight, layer.bias)(x), layer(x))
+@pytest.mark.parametrize("stored", [torch.float32, torch.bfloat16])
+def test_a_product_equals_its_layers_and_no_weight_is_rounded(rows, stored):
+    layers = [torch.nn.Linear(70, n).to(stored).float().requires_grad_(False) for n in (33, 5)]
+    x = torch.randn(rows, 70)
+    expected = torch.cat([layer(x) for layer in layers], -1)
+    torch.testing.assert_close(products.product(*layers)(x), expected)
+    weight = layers[0].weight * 2**-20  # far below what float16 holds, until it is scaled
+    if halved := products.in_16_bits(weight, None):
+        assert halved(torch.eye(70)).T.equal(weight)
+    found = products.operators("quantized", "linear_prepack_fp16")
+    assert bool(halved) == bool(found and stored is torch.bfloat16)
+    weight[0, 0] = 1e9  # now no one scale fits them all
+    assert not products.in_16_bits(weight, None)
 
 
-def test_without_packed_weights(monkeypatch):
-    monkeypatch.setattr(fast_layers, "can_pack", lambda: False)
-    assert_plain(tiny_model("gpt2"), tiny_network("gpt2"), [[2, 3, 4], [2, 5]])
+@pytest.mark.parametrize("kind", [*TREE_KINDS, "t5", "gated t5"])
+@pytest.mark.parametrize("stored", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("path", ["usual", "no operators", "picking"])
+def test_every_fast_path_equals_the_networks_own_pass(kind, stored, path, monkeypatch):
+    if path == "no operators":
+        monkeypatch.setattr(products, "operators", lambda *_: [])
+    if path == "picking":
+        monkeypatch.setattr(attention, "SPARSE", -1000)
+    network = tiny_network(kind)
+    with torch.random.fork_rng(devices=[]):
+        for (
+            weight
+        ) in network.parameters():  # norms start at 1 and biases at 0, which hides slips
+            weight.copy_((weight + 0.1 * torch.randn_like(weight)).to(stored))
+    model = dl.load_model(network, tokenizer=tiny_tokenizer())
+    assert isinstance(model.engine, prefix_tree.PrefixTree)
+    plain = PlainForward(network, model.encoder)
+    for length in [0, 1, 2, 25]:
+        texts = [model.as_prompt([2] * i) + [i, 5] * length for i in range(1, 6)]
+        torch.testing.assert_close(
+            model.logits(texts), plain.logits(texts), atol=2e-4, rtol=1e-4
+        )
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags"),
+    [
+        ("llama", {"is_causal": False}),
+        ("llama", {"hidden_act": "relu"}),
+        ("gpt2", {"scale_attn_by_inverse_layer_idx": True}),
+        ("gpt2", {"activation_function": "relu"}),
+    ],
+)
+def test_a_flag_that_our_pass_does_not_know_gets_the_networks_own(kind, flags):
+    model = tiny_model(kind, **flags)
+    assert isinstance(model.engine, PlainForward)
+    assert_plain(model, tiny_network(kind, **flags), [[2, 3, 4], [2, 3], [2, 5]])
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "qwen3", "t5", "bart", "alibi bloom"])
+def test_a_callers_network_is_left_as_it_was(kind, tmp_path):
+    network = tiny_network(kind).train().requires_grad_(True)
+    before = repr(network), network.config.to_dict()
+    model = dl.load_model(network, tokenizer=tiny_tokenizer())
+    for options in [{}, {"num_beams": 3}, {"penalty_alpha": 0.6, "top_k": 3}]:
+        expected = dl.generate(tiny_model(kind), "c d", **options)
+        assert ids_of(dl.generate(model, "c d", **options)) == ids_of(expected)
+    assert (repr(network), network.config.to_dict()) == before
+    assert all(part.training for part in network.modules())
+    assert all(weight.requires_grad for weight in network.parameters())
+    network.save_pretrained(tmp_path)
+    again = type(network).from_pretrained(tmp_path).state_dict()
+    assert all(again[name].equal(w) for name, w in tiny_network(kind).state_dict().items())
+    with pytest.raises(TypeError, match="tokenizer=tokenizer"):
+        dl.load_model(network)

@@ -169,14 +169,13 @@ def test_a_folder_loads_as_float32_and_ignores_its_presets(folder):
     "config",
     [
         {"model_type": "bert"},
-        {"model_type": "t5"},
-        {"model_type": "bart", "is_encoder_decoder": True},
+        {"model_type": "whisper", "is_encoder_decoder": True},
         {"model_type": "own"},
     ],
 )
 def test_other_kinds_of_model_are_refused(folder, config):
     (folder / "config.json").write_text(json.dumps(config))
-    with pytest.raises(ValueError, match="not a causal language model.*gpt2"):
+    with pytest.raises(ValueError, match="not a model from text to text.*gpt2"):
         dl.load_model(folder)
 
 

@@ -26,7 +26,7 @@ def test_the_wheel_carries_the_lessons_and_the_data(tmp_path):
     assert output.startswith(str(tmp_path / "site"))
     assert len(list((tmp_path / "site/decoding_lib/course/jupyter").rglob("*.json"))) == 1
     for pattern in ["*.ipynb", "zh/*.ipynb"]:
-        assert len(list((tmp_path / "decoding-lessons").glob(pattern))) == 13
+        assert len(list((tmp_path / "decoding-lessons").glob(pattern))) == 15
 
 
 @pytest.mark.parametrize(

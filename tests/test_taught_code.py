@@ -16,7 +16,8 @@ from decoding_lib.strategies import sample
 from decoding_lib.strategies.sampling import draw
 from tests.helpers import GPT2, ROOT, SMOL, ids_of
 
-LAYERS = """paths language limits markup models engine filters constraints strategies metrics texts
+LAYERS = """paths language limits markup models engine filters schemas constraints strategies
+metrics texts stopping
 generation __init__ exercises views course __main__""".split()  # noqa: SIM905
 BUILDS = [name for name, exercise in all_exercises().items() if exercise.usable]
 PROMPTS = ["My favorite color is", "Thanks for reading!\n\nSee you"]
@@ -96,7 +97,7 @@ def test_the_folded_solutions_work_on_bare_transformers(name):
 
 def test_taught_functions_are_short_and_use_no_machinery():
     taught = folded_functions("*.ipynb")
-    allowed = {*taught, "torch", "np", "by_likelihood", *__builtins__}
+    allowed = {*taught, "torch", "np", "by_likelihood", "with_cache", *__builtins__}
     for name in [*BUILDS, "follow_beams", "can_stop", "gumbel_draw"]:
         nodes = list(ast.walk(ast.parse(taught[name])))
         names = [node for node in nodes if isinstance(node, ast.Name)]

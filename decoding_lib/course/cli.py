@@ -17,7 +17,8 @@ MODELS = [
     "openai-community/gpt2",
     "HuggingFaceTB/SmolLM2-135M",
     "distilbert/distilgpt2",  # lesson 10
-    "HuggingFaceTB/SmolLM2-135M-Instruct",  # lesson 11
+    "HuggingFaceTB/SmolLM2-135M-Instruct",  # lessons 11 and 14
+    "google-t5/t5-small",  # lesson 14
 ]
 
 
@@ -104,7 +105,7 @@ def main(arguments: list[str] | None = None) -> int:
     starting.add_argument("--allow-root", action="store_true", help="as in a container")
     fetching = commands.add_parser("download", help="fetch the models, and test this machine")
     fetching.add_argument(
-        "models", nargs="*", help="hub names (default: the course's four, 1.5 GB)"
+        "models", nargs="*", help="hub names (default: the course's five, 1.7 GB)"
     )
     fetching.add_argument(
         "--to", type=Path, metavar="FOLDER", help="also copy them to a folder"

@@ -12,12 +12,11 @@ from nbformat import v4
 
 from decoding_lib.course.old_code import (
     Recipes,
-    defined_by,
-    needed_by,
     outside_imports,
     repaired,
     settings_in,
 )
+from decoding_lib.exercises.names import defined_by, needed_by
 from decoding_lib.paths import DATA
 
 Notebook: TypeAlias = Any

@@ -1,44 +1,16 @@
 """Make code that was written in an earlier lesson run in the current one, where that can be."""
 
 import ast
-import builtins
 import re
-import symtable
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
 
-from IPython.core.inputtransformer2 import TransformerManager
+from decoding_lib.exercises.names import as_python, needed_by
 
 IMPORT = re.compile(r"^([ \t]*)from (decoding_lib[\w.]*) import (\([^)]*\)|[^#;\n]*)", re.M)
 REFERENCE = re.compile(r"^[ \t]*import (decoding_lib[\w.]*)|\bdl\.(\w+)", re.M)
 Recipes = Mapping[str, str | None]  # {a name: the line that defines it now, if any does}
-
-
-@cache
-def as_python(source: str) -> str:
-    """Without IPython's % and ! lines. A cell that cannot be parsed defines and uses nothing."""
-    source = re.sub(r"^%%?time(it)?\b *", "", source, flags=re.M)  # what they time is Python
-    with suppress(SyntaxError, ValueError):
-        symtable.symtable(code := TransformerManager().transform_cell(source), "cell", "exec")
-        return code
-    return ""
-
-
-def defined_by(source: str) -> set[str]:
-    symbols = symtable.symtable(as_python(source), "cell", "exec").get_symbols()
-    return {each.get_name() for each in symbols if each.is_assigned() or each.is_imported()}
-
-
-def needed_by(source: str) -> set[str]:
-    scopes, names = [symtable.symtable(as_python(source), "cell", "exec")], set()
-    for scope in scopes:
-        scopes += scope.get_children()
-        names |= {
-            s.get_name() for s in scope.get_symbols() if s.is_global() and s.is_referenced()
-        }
-    return names - defined_by(source) - set(dir(builtins))
 
 
 def settings_in(source: str) -> dict[str, str]:

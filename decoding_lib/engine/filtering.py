@@ -1,6 +1,6 @@
 """Running filters: their checks, what they are told, and their place in a plain strategy."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import wraps
 from inspect import signature
 from types import SimpleNamespace
@@ -13,6 +13,7 @@ from torch import Tensor
 from decoding_lib.engine.records import require_choice
 from decoding_lib.limits import RULES, require
 from decoding_lib.models import Model, Tokens
+from decoding_lib.models.base import split_source
 
 Filter = Callable[..., Tensor]
 Filters = Iterable[Filter]
@@ -30,6 +31,10 @@ def checked(plain: Filter) -> Filter:
         if "t" in given:  # beyond these, dividing by it gives inf or NaN
             given["t"] = 0 if given["t"] < 1e-6 else min(given["t"], 1e30)
         logits = given.pop("logits")
+        if isinstance(
+            ends := given.get("end_id"), Set | Sequence
+        ):  # any of several may end a text
+            return torch.stack([guarded(logits, **given | {"end_id": i}) for i in ends]).amax(0)
         if logits.ndim > 1:
             return torch.stack([guarded(row, **given) for row in logits])
         return plain(logits.detach().to("cpu", torch.float32), **given).to(logits.device)
@@ -69,7 +74,7 @@ def apply_filters(
     shape, rng = logits.shape, rng or filter_stream((0, len(new)))
     for one_filter in as_list(filters):
         wanted = signature(one_filter).parameters.keys() - getattr(one_filter, "keywords", {})
-        offered = {"tokens": prompt + new, "new": list(new), "rng": rng}
+        offered = {"tokens": split_source(prompt)[1] + new, "new": list(new), "rng": rng}
         logits = one_filter(
             logits.clone(), **{key: offered[key] for key in wanted & {*offered}}
         )

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from math import exp, inf
+from math import exp, inf, log
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from decoding_lib.models import Tokens
@@ -50,7 +51,7 @@ Steps = Iterator[Step]
 
 def require_choice(filtered: Tensor) -> None:
     """Raise an error if the filters have left no token that can be chosen."""
-    if filtered.max() == -inf:
+    if filtered.numpy().max() == -inf:
         raise ValueError(NOTHING_LEFT)
 
 
@@ -66,32 +67,32 @@ def best_ids(scores: Tensor, k: int) -> list[int]:
 
 def describe(logits: Tensor, filtered: Tensor, *also: int) -> Distribution:
     """Summarise a row of logits and its filtered twin. The ids in `also` are always listed."""
-    require_choice(filtered)
-    kept = filtered.numpy() > -inf
     row, probs = logits.numpy(), logits.softmax(-1).numpy()
-    final, ids = probs, {*best_ids(logits, LEADERS), *also}
-    if filtered is not logits:
-        final, ids = filtered.softmax(-1).numpy(), ids.union(best_ids(filtered, LEADERS))
-    candidates = tuple(
-        Candidate(i, float(probs[i]), float(final[i]), bool(kept[i]))
-        for i in sorted(ids, key=lambda i: (-row[i], i))
-    )
-    count, removed = np.count_nonzero(kept), np.count_nonzero(~kept & (row > -inf))
-    return Distribution(candidates, int(count), float((probs * kept).sum()), int(removed))
+    kept = np.flatnonzero(filtered.numpy() > -inf)  # often few, which saves most of the work
+    if not len(kept):
+        raise ValueError(NOTHING_LEFT)
+    ids, final, mass = {*best_ids(logits, LEADERS), *also}, probs, probs.sum()
+    if not np.array_equal(row, filtered.numpy()):
+        left, final = torch.from_numpy(filtered.numpy()[kept]), np.zeros_like(probs)
+        final[kept], mass = left.softmax(-1).numpy(), probs[kept].sum()
+        ids.update(kept[best_ids(left, LEADERS)].tolist())
+    listed = sorted(ids, key=lambda i: (-row[i], i))
+    columns = probs[listed], final[listed], filtered.numpy()[listed] > -inf
+    candidates = tuple(map(Candidate, listed, *(column.tolist() for column in columns)))
+    removed = np.count_nonzero(row > -inf) - np.count_nonzero(row[kept] > -inf)
+    return Distribution(candidates, len(kept), float(mass), int(removed))
 
 
 def record(token: int, logits: Tensor, filtered: Tensor | None = None, **notes: Any) -> Step:
     """Note down one step: the token, the model's logits and, if any, the filtered ones."""
-    token = int(token)
+    token, row = int(token), logits.numpy()
     seen = describe(logits, logits if filtered is None else filtered, token)
-    row = logits.numpy()
-    rank = (
-        1
-        + np.count_nonzero(row[:token] >= row[token])
-        + np.count_nonzero(row[token:] > row[token])
+    ahead = np.count_nonzero(row[:token] >= row[token]) + np.count_nonzero(
+        row[token:] > row[token]
     )
-    logprob = float(logits.log_softmax(-1)[token])
-    return Step(**vars(seen), token=token, logprob=logprob, rank=int(rank), notes=notes)
+    best = seen.candidates[0]  # its probability, unlike a tail token's, never rounds to 0
+    logprob = float(row[token] - row[best.token]) + log(best.prob)
+    return Step(**vars(seen), token=token, logprob=logprob, rank=1 + int(ahead), notes=notes)
 
 
 class Beam(NamedTuple):

@@ -17,6 +17,8 @@ class Result:
     prompt: Tokens
     steps: list[Step]
     score: float | None = None  # what beam search ranked it by
+    stop_string: str | None = None  # the one that ended it
+    at_limit: bool = True  # it has as many tokens as it was allowed
 
     @property
     def token_ids(self) -> Tokens:
@@ -35,8 +37,23 @@ class Result:
 
     @property
     def finished(self) -> bool:
-        """True if it reached end-of-text, False if the length limit cut it short."""
+        """True if it reached end-of-text."""
         return bool(self.steps) and self.steps[-1].token in self.model.end_ids
+
+    @property
+    def finish_reason(self) -> str:
+        """ "end_of_text", "stop_string", "length", or "strategy" if that stopped by itself."""
+        if self.finished:
+            return "end_of_text"
+        return "stop_string" if self.stop_string else "length" if self.at_limit else "strategy"
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A plain dict for each new token, for pandas.DataFrame or json.dumps."""
+        texts = self.model.pieces(self.prompt + self.token_ids, whole=True)[len(self.prompt) :]
+        return [
+            {"step": i, "token_id": s.token, "text": text, "prob": s.prob, "rank": s.rank}
+            for i, (s, text) in enumerate(zip(self.steps, texts), 1)
+        ]
 
     def by_rank(self) -> Html:
         """The text coloured by each token's rank, in place of its probability."""
@@ -52,6 +69,9 @@ class Result:
 
 class Results(list[Result]):
     """A list of results that shows them one below the other."""
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [{"result": i} | row for i, each in enumerate(self) for row in each.rows()]
 
     def _repr_html_(self) -> str:
         passages = (passage(each.model, each.prompt, each.steps) for each in self)

@@ -14,19 +14,20 @@ from decoding_lib.engine.records import BeamStep, Distribution, Step, Steps, des
 from decoding_lib.engine.results import Result, Results
 from decoding_lib.limits import require
 from decoding_lib.models import Model, Tokens
+from decoding_lib.models.base import Chat
 
-Prompt = str | Tokens
+Prompt = str | Chat | Tokens
 Strategy = Callable[..., Iterable[Any]]
 Item = TypeVar("Item")
 USUAL_LIMIT = 20  # new tokens
 REPLAY_BATCH = 64  # rows of logits held at once
 
 
-def as_tokens(model: Model, prompt: Prompt) -> Tokens:
-    if not isinstance(prompt, list):
+def as_tokens(model: Model, prompt: Any) -> Tokens:
+    if not isinstance(prompt, list) or any(isinstance(each, dict) for each in prompt):
         return model.encode(prompt)
-    model.check_sequences([prompt])
-    return list(prompt)
+    model.check_sequences([tokens := model.as_prompt(prompt)])
+    return tokens
 
 
 def recorded(model: Model, prompt: Tokens, items: Iterable[Any]) -> Iterator[Any]:
@@ -34,18 +35,22 @@ def recorded(model: Model, prompt: Tokens, items: Iterable[Any]) -> Iterator[Any
     text = list(prompt)
     for item in items:
         if isinstance(item, SupportsIndex):
-            model.check_sequences([[token := operator.index(item)]])
+            model.check_sequences([model.as_prompt([token := operator.index(item)])])
             item = record(token, model.logits([text])[0])
         if isinstance(item, Step):
             text.append(item.token)
         yield item
 
 
+def limit_of(model: Model, prompt: Tokens, settings: dict[str, Any]) -> int:
+    return settings.get("max_new_tokens", max(1, model.context_length - len(prompt)))
+
+
 def steps_of(
     strategy: Strategy, model: Model, prompt: Tokens, settings: dict[str, Any]
 ) -> Steps:
     """The strategy's steps, cut off at the limit even if it would go on."""
-    limit = settings.get("max_new_tokens", max(1, model.context_length - len(prompt)))
+    limit = limit_of(model, prompt, settings)
     if "max_new_tokens" in settings:
         model.check_room(prompt, limit)
     items = strategy(model, list(prompt), **settings)
@@ -79,8 +84,10 @@ def run(strategy: Strategy, model: Model, prompt: Prompt, **settings: Any) -> Re
     tokens = as_tokens(model, prompt)
     if not isinstance(settings.get("seed", ()), tuple):
         require(seed=settings["seed"])
+    settings = settled(strategy, settings)
+    steps = list(steps_of(strategy, model, tokens, settings))
     return Result(
-        model, tokens, list(steps_of(strategy, model, tokens, settled(strategy, settings)))
+        model, tokens, steps, at_limit=len(steps) == limit_of(model, tokens, settings)
     )
 
 
@@ -97,7 +104,7 @@ def run_many(
     If the strategy draws, run number i draws from its own stream, (seed, i). Stream (seed, 0) is
     the plain seed's, so the first result is the one that `run` gives.
     """
-    if isinstance(prompts, str):
+    if isinstance(prompts, str) or any(isinstance(each, dict) for each in prompts):
         raise TypeError("prompts must be a list. For n samples of one, pass [prompt] * n.")
     settings = {"max_new_tokens": USUAL_LIMIT} | settled(strategy, settings)
     if max_new_tokens is not None:
@@ -114,7 +121,10 @@ def run_many(
 
     limit, filters = settings["max_new_tokens"], settings.get("filters", [])
     traces = last(lockstep(model, encoded, start, limit, filters))
-    return Results(Result(model, tokens, steps) for tokens, steps in zip(encoded, traces))
+    return Results(
+        Result(model, tokens, steps, at_limit=len(steps) == limit)
+        for tokens, steps in zip(encoded, traces)
+    )
 
 
 def last(items: Iterable[Item]) -> Item:

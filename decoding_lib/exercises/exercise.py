@@ -27,7 +27,8 @@ def call(function: Function, *case: Any) -> Any:
 @dataclass(frozen=True)
 class Exercise:
     solution: Function  # its name is the exercise's name
-    small_cases: list[Case]  # smallest first, for a message that can be read
+    # Smallest first, for a message that can be read. Those that are slow to make come when called.
+    small: list[Case] | Callable[[], list[Case]]
     random_case: Callable[[np.random.Generator], Case]  # one that looks like real use
     generated: int = 60  # how many of those
     find_the_bug: bool = False  # the learner starts from its first mistake in hints.toml
@@ -39,6 +40,10 @@ class Exercise:
     observed: str = ""  # that, in words
     # A Build step has usable(value, *case): the value as later cells need it, or an error.
     usable: Function | None = None
+
+    @cached_property
+    def small_cases(self) -> list[Case]:
+        return self.small() if callable(self.small) else self.small
 
     @cached_property
     def cases(self) -> list[Case]:

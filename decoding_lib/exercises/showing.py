@@ -33,7 +33,7 @@ def show(value: Any, case: Case = ()) -> str:
     if isinstance(value, np.random.Generator):
         return "a seeded generator"
     if callable(value):
-        return value.__doc__ or "a function"
+        return repr(value) if hasattr(value, "forward") else value.__doc__ or "a function"
     value = value if hasattr(value, "kind") else plain(value)
     if not isinstance(value, list):
         return (

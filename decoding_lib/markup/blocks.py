@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+from os import PathLike
+from pathlib import Path
 from unicodedata import category
 
 from decoding_lib.markup.palette import FAINT, PENALTY
@@ -29,6 +31,15 @@ class Html:
 
     def __repr__(self) -> str:
         return self.plain
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """As one file that any browser opens."""
+        file, look = (
+            Path(path).expanduser(),
+            "font-family:sans-serif;max-width:60em;margin:2em auto",
+        )
+        head = f'<!doctype html><meta charset="utf-8"><title>{escape(file.stem)}</title>'
+        file.write_text(f'{head}<body style="{look}">{self.html}</body>', encoding="utf-8")
 
 
 def block(html: str, style: str = "") -> str:

@@ -1,8 +1,10 @@
 """What a model is: a pure function from token sequences to next-token logits."""
 
 import codecs
+import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from numbers import Integral
 from typing import Any
 
@@ -16,6 +18,9 @@ from decoding_lib.limits import (
 )
 
 Tokens = list[int]
+Chat = list[dict[str, str]]  # messages, each with a "role" and a "content"
+# An encoder-decoder model's text is its source, this mark, and then what its decoder reads.
+SOURCE_END = -1
 
 WHITE_SPACE = str.maketrans({" ": "␣", "\n": "↵", "\t": "⇥"})
 
@@ -27,8 +32,11 @@ class Model(ABC):
     folder: str = ""  # where its files are, if it has any
     presets: Mapping[str, Any] = {}  # the settings that it came with. We use none of them.
     vocab_size: int
-    start_id: int  # what an empty prompt starts from
+    start_id: int  # what an empty prompt, or a decoder, starts from
     end_ids: frozenset[int]
+    unprinted: frozenset[int]  # its own end-of-text ids, which `decode` leaves out
+    can_chat = False  # it has a chat template
+    reads_source = False  # it is an encoder-decoder
     context_length: int = MAX_SEQUENCE_TOKENS
     cache_tokens: int = MAX_SEQUENCE_TOKENS  # how many tokens it can remember at once
 
@@ -55,15 +63,50 @@ class Model(ABC):
     def forget(self) -> None:  # noqa: B027 (a toy has nothing to forget)
         """Empty the caches. Results never depend on them; timings do."""
 
-    def encode(self, text: str, starts_text: bool = True) -> Tokens:
+    def tokenize_chat(self, chat: Chat) -> Tokens:
+        """The same for a chat, if `can_chat`."""
+        raise NotImplementedError
+
+    def encode(self, text: str | Chat, starts_text: bool = True) -> Tokens:
         """A prompt's token ids. For a continuation, which has no start token, pass False."""
-        if not isinstance(text, str):
-            raise TypeError(f"The prompt must be text, not {type(text).__name__}.")
-        if len(text) > MAX_PROMPT_CHARACTERS:
+        size = len(text) if isinstance(text, str) else self.check_chat(text)
+        if size > MAX_PROMPT_CHARACTERS:
             raise ValueError(
-                f"The prompt has {len(text):,} characters; the limit is {MAX_PROMPT_CHARACTERS:,}."
+                f"The prompt has {size:,} characters; the limit is {MAX_PROMPT_CHARACTERS:,}."
             )
-        return self.tokenize(text, starts_text) or ([self.start_id] if starts_text else [])
+        ids = (
+            self.tokenize(text, starts_text)
+            if isinstance(text, str)
+            else self.tokenize_chat(text)
+        )
+        return self.as_prompt(ids or [self.start_id]) if starts_text else ids
+
+    def as_prompt(self, ids: Tokens) -> Tokens:
+        """For an encoder-decoder, ids are the source, and its decoder has yet to start."""
+        needs_start = self.reads_source and SOURCE_END not in ids
+        return ids + [SOURCE_END, self.start_id] * needs_start
+
+    def ending_at(self, ids: Iterable[int]) -> "Model":
+        """The same model and caches, with other end-of-text ids."""
+        other = copy(self)
+        other.end_ids = frozenset(ids)
+        if not other.end_ids <= {*range(self.vocab_size)}:
+            raise ValueError(f"This model's token ids go from 0 to {self.vocab_size - 1}.")
+        return other
+
+    def check_chat(self, chat: Any) -> int:
+        """Raise an error unless this model can read the chat. Returns its length in characters."""
+        if not (isinstance(chat, list) and chat and all(map(is_message, chat))):
+            raise TypeError(
+                'The prompt must be text, or a list of messages such as {"role": "user", '
+                f'"content": "Hi"}}, not {reprlib.repr(chat)}.'
+            )
+        if not self.can_chat:
+            raise ValueError(
+                f"{self.name!r} has no chat template, so it cannot read messages. Give it plain "
+                "text, or load an instruct model, such as 'HuggingFaceTB/SmolLM2-135M-Instruct'."
+            )
+        return sum(len(message["content"]) for message in chat)
 
     def label(self, token: int) -> str:
         """One token for a person to read: white space visible, part of a character as bytes."""
@@ -95,12 +138,19 @@ class Model(ABC):
                     f"Token ids must be ints, not {kinds.pop().__name__}. "
                     "For a tensor, use int(...). For a prompt, use model.encode(...)."
                 )
-            if not 1 <= len(tokens) <= self.context_length:
+            if self.reads_source and SOURCE_END not in tokens:
                 raise ValueError(
-                    f"The limit is 1 to {self.context_length} token ids, not {len(tokens)}."
+                    "This model's texts start with a source: model.encode(source)."
                 )
-            if not 0 <= min(tokens) <= max(tokens) < self.vocab_size:
-                raise ValueError(f"This model's token ids go from 0 to {self.vocab_size - 1}.")
+            for part in split_source(tokens) if self.reads_source else [tokens]:
+                if not 1 <= len(part) <= self.context_length:
+                    raise ValueError(
+                        f"The limit is 1 to {self.context_length} token ids, not {len(part)}."
+                    )
+                if not 0 <= min(part) <= max(part) < self.vocab_size:
+                    raise ValueError(
+                        f"This model's token ids go from 0 to {self.vocab_size - 1}."
+                    )
 
     def check_room(self, prompt: Tokens, max_new_tokens: int, sequences: int = 1) -> None:
         """Raise an error now if the text would outgrow what the model can read."""
@@ -112,6 +162,7 @@ class Model(ABC):
             )
         if isinstance(prompt, str):
             raise TypeError("A strategy takes token ids: pass model.encode(prompt).")
+        prompt = split_source(prompt)[1]
         if len(prompt) + max_new_tokens > self.context_length:
             raise ValueError(
                 f"The prompt's {len(prompt)} tokens and max_new_tokens={max_new_tokens} go past "
@@ -130,6 +181,21 @@ class Model(ABC):
         return f"<model with {self.vocab_size:,} tokens>"
 
 
+def is_message(item: Any) -> bool:
+    return isinstance(item, dict) and all(
+        isinstance(item.get(k), str) for k in ("role", "content")
+    )
+
+
+def split_source(tokens: Tokens) -> tuple[tuple[int, ...], Tokens]:
+    """(the source, the text that is being continued). Most models have no source."""
+    if SOURCE_END not in tokens:
+        return (), tokens
+    end = tokens.index(SOURCE_END)
+    return tuple(tokens[:end]), tokens[end + 1 :]
+
+
 def prefixes(tokens: Tokens) -> list[Tokens]:
-    """[a, b, c] -> [[a], [a, b], [a, b, c]]"""
-    return [tokens[:end] for end in range(1, len(tokens) + 1)]
+    """[a, b, c] -> [[a], [a, b], [a, b, c]]. A source stays whole, in front of each."""
+    start = len(tokens) - len(split_source(tokens)[1])
+    return [tokens[:end] for end in range(start + 1, len(tokens) + 1)]

@@ -14,6 +14,7 @@ import transformers
 from transformers.models.auto.modeling_auto import (
     MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
     MODEL_FOR_MASKED_LM_MAPPING_NAMES,
+    MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES,
 )
 
 from decoding_lib.models.base import Model
@@ -73,22 +74,23 @@ def reading(name: str) -> Iterator[None]:
         ) from error
 
 
-def require_causal(name: str, folder: Path) -> None:
+def reader_for(name: str, folder: Path) -> Any:
+    """The class of transformers that loads this kind of model."""
     with reading(name):
         settings = json.loads((folder / "config.json").read_bytes())
     kind = settings.get("model_type")
     # BERT and its kin are listed as causal too, because they can be retrained as decoders.
     encoder = kind in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not settings.get("is_decoder")
-    if (
-        kind not in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
-        or encoder
-        or settings.get("is_encoder_decoder")
-    ):
-        raise ValueError(
-            f"{name!r} (of type {kind!r}) is not a causal language model that transformers has "
-            "built in. Encoders, encoder-decoders and models that bring their own code do not "
-            "work here. Try 'openai-community/gpt2'."
-        )
+    if settings.get("is_encoder_decoder", kind in MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES):
+        if kind in MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES:
+            return transformers.AutoModelForSeq2SeqLM
+    elif kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and not encoder:
+        return transformers.AutoModelForCausalLM
+    raise ValueError(
+        f"{name!r} (of type {kind!r}) is not a model from text to text that transformers has "
+        "built in. Encoders, and models that bring their own code, do not work here. "
+        "Try 'openai-community/gpt2'."
+    )
 
 
 def load_network(name: Name, device: str = "auto", dtype: str = "float32") -> Any:
@@ -98,13 +100,14 @@ def load_network(name: Name, device: str = "auto", dtype: str = "float32") -> An
     if dtype not in DTYPES:
         raise ValueError(f"dtype must be one of {', '.join(DTYPES)}, not {dtype!r}.")
     folder = locate(name)
+    reader = reader_for(name, folder)
     # A loading bar would put widget state into the learner's notebook file.
     previous = transformers.logging.set_tqdm_hook(
         lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
     )
     try:
         with reading(name):
-            network = transformers.AutoModelForCausalLM.from_pretrained(
+            network = reader.from_pretrained(
                 folder, dtype=DTYPES[dtype], local_files_only=True, trust_remote_code=False
             )
     finally:
@@ -123,10 +126,25 @@ def load_tokenizer(name: Name) -> Any:
 def load(name: str, device: str, dtype: str) -> Model:
     """A notebook keeps its old outputs, which refer to their model. So a rerun must share it."""
     place = str(pick_device(device))
-    require_causal(name, find_local(name) or download(name, weights=False))
+    reader_for(name, find_local(name) or download(name, weights=False))  # before the weights
     files = [file for file in sorted(locate(name).resolve().iterdir()) if file.is_file()]
     key = (name, place, dtype, *((file, file.stat().st_mtime_ns) for file in files))
     if (model := IN_USE.get(key)) is None:
         network = load_network(name, place, dtype)
         model = IN_USE[key] = PretrainedModel(network, load_tokenizer(name), name)
     return model
+
+
+def adopt(network: Any, tokenizer: Any, moved: bool) -> Model:
+    if not (
+        isinstance(network, torch.nn.Module) and hasattr(network, "generate") and tokenizer
+    ):
+        raise TypeError(
+            "load_model takes a name or a folder alone, or a transformers model that can "
+            "generate together with its tokenizer: load_model(network, tokenizer=tokenizer)."
+        )
+    if moved:
+        raise ValueError(
+            "Your network keeps its device and dtype. Change them with network.to()."
+        )
+    return PretrainedModel(network, tokenizer, network.name_or_path or "your network")

@@ -1,51 +1,77 @@
-"""A Hugging Face causal model as a `Model`."""
+"""A Hugging Face network as a `Model`."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import torch
+from jinja2 import TemplateError
 from torch import Tensor
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
+from decoding_lib.language import tr
 from decoding_lib.limits import MAX_SEQUENCE_TOKENS
-from decoding_lib.models.base import Model, Tokens
+from decoding_lib.models.base import SOURCE_END, Chat, Model, Tokens, prefixes
+from decoding_lib.models.passes import flat_pass
 from decoding_lib.models.plain import PlainForward
-from decoding_lib.models.prefix_tree import PrefixTree, supports
+from decoding_lib.models.prefix_tree import PrefixTree
 from decoding_lib.models.recent_rows import RecentRows
+from decoding_lib.models.sources import Encoder
 
 BYTE_OF = {character: byte for byte, character in bytes_to_unicode().items()}
 
 
 class PretrainedModel(Model):
-    """Takes over the network: its layers may be rearranged for speed."""
-
     def __init__(self, network: Any, tokenizer: Any, name: str = "model") -> None:
-        config = network.config.get_text_config()
+        config, presets = network.config, network.generation_config
+        self.reads_source = config.is_encoder_decoder
+        config = config if self.reads_source else config.get_text_config()
         self.name, self.tokenizer, self.device = name, tokenizer, network.device
-        self.folder, self.presets = (
-            network.name_or_path,
-            network.generation_config.to_diff_dict(),
-        )
+        self.folder, self.presets = network.name_or_path, presets.to_diff_dict()
+        self.can_chat = bool(tokenizer.chat_template)
         # Some networks pad their output with ids that have no token.
         self.vocab_size = min(config.vocab_size, len(tokenizer))
         limit = getattr(config, "max_position_embeddings", None) or MAX_SEQUENCE_TOKENS
         self.context_length = min(limit, MAX_SEQUENCE_TOKENS)
-        ends = network.generation_config.eos_token_id
-        ends = [ends] if isinstance(ends, int) else ends or [tokenizer.eos_token_id]
+        ends = presets.eos_token_id
+        ends = [ends] if isinstance(ends, int) else list(ends or [])
+        # The tokenizer's end-of-text is what ends a turn, even if the presets leave it out.
+        ends += [tokenizer.eos_token_id] * (self.can_chat or not ends)
         self.end_ids = frozenset(i for i in ends if i is not None and i < self.vocab_size)
-        self.start_id = next(i for i in [tokenizer.bos_token_id, *ends, 0] if i is not None)
+        self.unprinted = self.end_ids
+        starts = [presets.decoder_start_token_id] * self.reads_source + [tokenizer.bos_token_id]
+        self.start_id = next(i for i in [*starts, *ends, 0] if i is not None)
 
-        self.engine: PrefixTree | PlainForward
-        if supports(network):
-            self.engine = PrefixTree(network, self.context_length)
+        self.encoder = Encoder(network) if self.reads_source else None
+        self.engine = self._fastest_engine(network)
+        if isinstance(self.engine, PrefixTree):
             self.cache_tokens = self.engine.most_slots
-        else:
-            self.engine = PlainForward(network)
-        self.spellings: dict[int, bytes] = {}
+        self.spellings: dict[int, bytes] = {SOURCE_END: " → ".encode()}
         self.recent = RecentRows(self.vocab_size)
         # Some tokenizers drop the space that starts a text, so we decode after a dummy token.
         self.anchor = tokenizer.encode("a", add_special_tokens=False)
+        self.forget()
+
+    def _fastest_engine(self, network: Any) -> PrefixTree | PlainForward:
+        """A config may have flags that our pass does not know, so it must match the network's."""
+        ids = [i * (self.vocab_size - 1) // 7 for i in (3, 1, 6, 2, 5)]
+        probe = prefixes(self.as_prompt(ids[:3]) + ids[3:])
+        plain = PlainForward(network, self.encoder)
+        theirs = plain.logits(probe).float()
+        allowed = max(1e-4, 8 * torch.finfo(network.dtype).eps) * theirs.abs().max()
+
+        def agrees(rows: Tensor) -> bool:
+            return bool((rows.float() - theirs[: len(rows)]).abs().max() <= allowed)
+
+        with suppress(AttributeError):  # as where a layer has been wrapped in an adapter
+            forward = flat_pass(network, self.encoder, self.context_length)
+            if forward and agrees(
+                PrefixTree(forward, network, self.context_length).logits(probe)
+            ):
+                return PrefixTree(forward, network, self.context_length)
+        plain.causal = agrees(plain.logits(probe[:1]))
+        return plain
 
     def logits(self, sequences: Sequence[Tokens]) -> Tensor:
         self.check_sequences(sequences)
@@ -68,14 +94,35 @@ class PretrainedModel(Model):
     def forget(self) -> None:
         self.recent.places.clear()
         self.engine.forget()
+        if self.encoder:
+            self.encoder.read.clear()
 
     def tokenize(self, text: str, starts_text: bool = True) -> Tokens:
-        return self.tokenizer.encode(text, add_special_tokens=starts_text, verbose=False)
+        ids = self.tokenizer.encode(text, add_special_tokens=starts_text, verbose=False)
+        # A text from a chat template has its start token already, and must not get a second.
+        start = [self.tokenizer.bos_token_id]
+        if starts_text and ids[:2] == 2 * start:
+            plain = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+            return ids[1:] if ids[1 : len(plain) + 1] == plain else ids
+        return ids
+
+    def tokenize_chat(self, chat: Chat) -> Tokens:
+        begun = chat[-1]["role"] == "assistant"
+        try:
+            return self.tokenizer.apply_chat_template(
+                chat,
+                add_generation_prompt=not begun,
+                continue_final_message=begun,
+                return_dict=False,
+            )
+        except TemplateError as error:
+            raise ValueError(
+                tr("The chat template refuses this chat: {cause}", cause=error)
+            ) from None
 
     def decode(self, tokens: Tokens) -> str:
-        return self._text(
-            [i for i in tokens if i not in self.end_ids], skip_special_tokens=True
-        )
+        printed = [i for i in tokens if i not in self.unprinted and i != SOURCE_END]
+        return self._text(printed, skip_special_tokens=True)
 
     def _text(self, tokens: Tokens, skip_special_tokens: bool) -> str:
         anchor, text = (

@@ -1,7 +1,5 @@
 """The latest rows of logits, so that a repeated request skips even the last layer."""
 
-from collections import OrderedDict
-
 import torch
 from torch import Tensor
 
@@ -12,23 +10,23 @@ Key = tuple[int, ...]
 
 
 class RecentRows:
-    """One block of memory, reused. Thousands of separate rows would fragment the heap."""
+    """One block of memory, used as a ring. Thousands of separate rows would fragment the heap."""
 
     def __init__(self, width: int) -> None:
         self.block = torch.empty(min(BUDGET // (4 * width), MOST_ROWS), width)
-        self.places: OrderedDict[Key, int] = OrderedDict()  # least recently used first
+        self.places: dict[Key, int] = {}  # oldest first
+        self.next = 0
 
     def get(self, key: Key) -> Tensor | None:
         """A view of the row, valid until the next `put`."""
-        if key not in self.places:
-            return None
-        self.places.move_to_end(key)
-        return self.block[self.places[key]]
+        place = self.places.get(key)
+        return None if place is None else self.block[place]
 
     def put(self, key: Key, row: Tensor) -> None:
-        # Unlisted while it is overwritten, so that an interrupt leaves no wrong entry.
-        if len(self.places) == len(self.block):
-            self.places.popitem(last=False)
-        place = min(set(range(len(self.block))).difference(self.places.values()))
+        # Unlisted before it is overwritten, so that an interrupt leaves no wrong entry.
+        place = self.next
+        if self.places and self.places[oldest := next(iter(self.places))] == place:
+            del self.places[oldest]
+        self.next = (place + 1) % len(self.block)
         self.block[place] = row
         self.places[key] = place

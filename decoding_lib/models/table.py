@@ -40,7 +40,7 @@ class TableModel(Model):
         self.name, self.table, self.word_vectors = name, table, vectors or {}
         self.vocab_size = len(self.words)
         self.start_id = self.ids[end_words[0]]
-        self.end_ids = frozenset(self.ids[word] for word in end_words)
+        self.end_ids = self.unprinted = frozenset(self.ids[word] for word in end_words)
         self.rows = {
             tuple(self.tokenize(context)): torch.tensor(
                 [row.get(w, 0.0) for w in self.words]
@@ -74,7 +74,7 @@ class TableModel(Model):
         return [self.ids[word] for word in text.split()]
 
     def decode(self, tokens: Tokens) -> str:
-        return "".join(f" {self.words[i]}" for i in tokens if i not in self.end_ids)
+        return "".join(f" {self.words[i]}" for i in tokens if i not in self.unprinted)
 
     def token_bytes(self, token: int) -> bytes:
         return f" {self.words[token]}".encode()

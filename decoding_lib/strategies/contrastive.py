@@ -65,6 +65,7 @@ def contrastive_search(
         contest = list(zip(ids, *(column.tolist() for column in columns)))
         shortlisted = torch.full_like(filtered, -torch.inf)
         shortlisted[ids] = filtered[ids]
-        twins = (vectors @ earlier.T / earlier.norm(dim=-1)).argmax(-1).tolist()
+        nearest = (vectors @ earlier.T / earlier.norm(dim=-1)).argmax(-1).tolist()
+        twins = [range(len(text))[i - len(earlier)] for i in nearest]  # as positions in `text`
         yield record(token, logits, shortlisted, alpha=alpha, contest=contest, most_like=twins)
         text, earlier = text + [token], torch.cat([earlier, vectors[ids.index(token), None]])

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, from_numpy
 
 from decoding_lib.engine.filtering import Filters, Seed, with_filters
 from decoding_lib.engine.records import Steps, record
@@ -25,13 +27,20 @@ def gumbel_draw(logits: Tensor, rng: np.random.Generator) -> int:
     return int((np.asarray(logits) - np.log(-np.log(u))).argmax())
 
 
+def quick_draw(logits: Tensor, rng: np.random.Generator) -> int:
+    """The token that `gumbel_draw` gives, without working out the noise for removed ones."""
+    kept = np.flatnonzero(logits.numpy() > -np.inf)
+    theirs: Any = SimpleNamespace(random=lambda _: rng.random(len(logits))[kept])
+    return int(kept[gumbel_draw(from_numpy(logits.numpy()[kept]), theirs)])
+
+
 def sample(
     model: Model,
     prompt: Tokens,
     max_new_tokens: int = 20,
     filters: Filters = (),
     seed: Seed = 0,
-    draw: Callable[[Tensor, np.random.Generator], int] = gumbel_draw,
+    draw: Callable[[Tensor, np.random.Generator], int] = quick_draw,
 ) -> Steps:
     """Sampling, step by step. With Gumbel noise, rounding almost never changes a seed's text."""
     model.check_room(prompt, max_new_tokens)

@@ -34,7 +34,7 @@ def look_up(tokens: Tokens, length: int) -> Tokens:
 
 def lookup_draft(model: Model, prompt: Tokens, new: Tokens, length: int, *_: object) -> Draft:
     """Guess by prompt lookup. It does not draw, so q is 1 for the guess."""
-    guesses = look_up(prompt + new, length)
+    guesses = look_up([token for token in prompt + new if token >= 0], length)
     certain = torch.zeros(len(guesses), model.vocab_size)
     certain[range(len(guesses)), guesses] = 1
     return list(zip(guesses, certain))

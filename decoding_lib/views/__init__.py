@@ -2,6 +2,8 @@
 
 from decoding_lib.markup.blocks import table
 from decoding_lib.views import plots, trees
+from decoding_lib.views.agreement import against, consensus_explorer
+from decoding_lib.views.batch import batch_explorer
 from decoding_lib.views.beams import beam_view
 from decoding_lib.views.clicking import be_the_decoder
 from decoding_lib.views.contest import contrastive_view

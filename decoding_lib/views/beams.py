@@ -74,7 +74,7 @@ def sums(frame: Frame, best: Tokens) -> str:
                 token_cell(model, beam.tokens[-1]),
                 f"+ ({number(own, digits)})",
                 f"= <b>{number(beam.logprob, digits)}</b>",
-                f'<span style="white-space:nowrap"><span style="color:{fill}">■</span> {fate}</span>',
+                block(f'<span style="color:{fill}">■</span> {fate}', "white-space:nowrap"),
             ]
         )
     count = len(earlier) * model.vocab_size

@@ -51,5 +51,8 @@ def their_call(
     elif "penalty_alpha" in settings:
         differs = tr("In transformers 4. Version 5 no longer has contrastive search built in.")
     inputs = f"tokenizer({prompt!r}, return_tensors='pt')"
+    if not isinstance(prompt, str):
+        options = "add_generation_prompt=True, return_tensors='pt'"
+        inputs = f"tokenizer.apply_chat_template({prompt!r}, {options})"
     call = f"inputs = {inputs}\nnetwork.generate(**inputs, {arguments(settings)})"
     return caption(differs) + code(call)

@@ -1,0 +1,67 @@
+"""`save_as_file`: a learner's functions as one Python file that needs nothing of ours."""
+
+import inspect
+import textwrap
+from itertools import count
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+from decoding_lib.exercises.names import needed_by
+from decoding_lib.exercises.source import Function
+from decoding_lib.language import tr
+
+
+def save_as_file(name: str, *functions: Function) -> str:
+    """With all that they use from the notebook. A file that differs is never overwritten."""
+    imports: set[str] = set()
+    sources: dict[str, str] = {}
+    waiting: list[Any] = list(functions)
+    for given in waiting:
+        function = getattr(given, "yours", given)
+        if hasattr(given, "verdict") and not given.verdict.passed:
+            return tr(
+                "Nothing is saved yet: your {name} has not passed.", name=function.__name__
+            )
+        if function.__name__ in sources:
+            continue
+        sources[function.__name__] = source = textwrap.dedent(inspect.getsource(function))
+        for used in sorted(needed_by(source) & function.__globals__.keys()):
+            value = function.__globals__[used]
+            own = getattr(value, "yours", value)
+            if (
+                isinstance(own, FunctionType)
+                and own.__module__ == function.__module__
+                or own is not value
+            ):
+                waiting.append(value)
+            else:
+                imports.add(line_for(used, value))
+    lines = sorted(imports, key=lambda line: ("import " not in line, line))
+    content = "\n\n\n".join(["\n".join(lines), *map(str.strip, sources.values())]) + "\n"
+    paths = (Path(f"{name}_{n}.py" if n > 1 else f"{name}.py") for n in count(1))
+    path = next(p for p in paths if not p.exists() or p.read_bytes() == content.encode())
+    path.write_bytes(content.encode())
+    return tr("Saved as {file}.", file=path.name)
+
+
+def line_for(name: str, value: Any) -> str:
+    """An import, or a plain value, that gives the name its meaning."""
+    if isinstance(value, bool | int | float | str):
+        return f"{name} = {value!r}"
+    module = (
+        value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+    )
+    if not hasattr(value, "__name__") or module.startswith(("decoding_lib", "__main__")):
+        raise ValueError(
+            tr(
+                "Your code uses `{name}`, which a file would lack. Pass it in, or do without.",
+                name=name,
+            )
+        )
+    line = (
+        f"import {module}"
+        if isinstance(value, ModuleType)
+        else f"from {module} import {value.__name__}"
+    )
+    return line if line.endswith(f" {name}") else f"{line} as {name}"
