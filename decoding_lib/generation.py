@@ -16,6 +16,7 @@ from decoding_lib.models import Model, Tokens
 from decoding_lib.models.base import split_source
 from decoding_lib.stopping import completed, finishing_at, until_stop
 from decoding_lib.strategies import beam_search, contrastive_search, greedy, sample
+from decoding_lib.strategies.speculative import greedy_ahead
 
 # Every setting, with the value at which it does nothing.
 NEUTRAL: dict[str, Any] = {
@@ -73,6 +74,7 @@ def generate(model: Model, prompt: Prompt, **settings: Any) -> Results:
         arguments["finish"] = finishing_at(model, tokens, stops)
         results = run_beams(strategy, model, tokens, results=count, **arguments)
     else:
+        strategy = greedy_ahead if strategy is greedy else strategy
         results = run_many(until_stop(strategy, stops), model, [tokens] * count, **arguments)
     return Results(
         replace(each, stop_string=completed(model, tokens + each.token_ids, stops))

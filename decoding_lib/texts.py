@@ -13,17 +13,10 @@ from pydoc_data.topics import topics
 from decoding_lib.limits import MAX_PROMPT_CHARACTERS, MAX_SAMPLES
 
 MAX_FILE_BYTES = 10_000_000
-SOURCE_NAMES = {"source", "src", "input", "original", "sentence", "english", "englisch", "en"}
-REFERENCE_NAMES = {
-    "reference",
-    "ref",
-    "target",
-    "tgt",
-    "translation",
-    "german",
-    "deutsch",
-    "de",
-}
+HEADERS = [
+    {"source", "src", "input", "original", "sentence", "english", "englisch", "en"},
+    {"reference", "ref", "target", "tgt", "translation", "german", "deutsch", "de"},
+]
 
 
 def read_text(file: Path) -> str:
@@ -62,54 +55,56 @@ def read_pairs(path: str | PathLike[str]) -> list[tuple[str, str]]:
 
     def evidence(separator: str) -> tuple[int, int]:
         """Sentences hold commas too. But those give rows of any width, and a space follows them."""
-        widths = Counter(len(cells) for _, cells in filled_rows(text, separator).values())
+        widths = Counter(map(len, filled_rows(text, separator).values()))
         alike = max((count for width, count in widths.items() if width > 1), default=0)
         return alike, text.count(separator) - text.count(f"{separator} ")
 
     rows = filled_rows(text, max("\t|;,", key=evidence))
-    for line, (columns, cells) in rows.items():
-        if len(cells) != 2 or columns != next(iter(rows.values()))[0]:
+    first = next(iter(rows.values()), {})
+    named = [i for names in HEADERS for i, cell in first.items() if cell.casefold() in names]
+    has_header = len(named) == 2  # then the order is free, and other columns are ignored
+    pairs = []
+    for line, cells in [*rows.items()][has_header:]:
+        columns = named if has_header else [*first]
+        if len(columns) != 2 or not (
+            cells.keys() >= {*columns} if has_header else [*cells] == columns
+        ):
             raise ValueError(
                 f"Line {line} of {file.name} has {len(cells)} filled cells, starting with "
-                f"{cells[0][:40]!r}. Each row must fill the same two columns: a sentence, then "
-                "its translation."
+                f"{[*cells.values()][0][:40]!r}. Each row needs a sentence, then its translation. "
+                "If there are more columns, head those two with source and reference."
             )
-    pairs = [(source, reference) for _, (source, reference) in rows.values()]
-    if pairs and is_header(pairs, file):
-        names = [name.casefold() for name in pairs.pop(0)]
-        if names[0] in REFERENCE_NAMES and names[1] in SOURCE_NAMES:
-            pairs = [(source, reference) for reference, source in pairs]
+        pairs.append((cells[columns[0]], cells[columns[1]]))
     if not 1 <= len(pairs) <= MAX_SAMPLES:
         raise ValueError(
             f"{file.name} must hold 1 to {MAX_SAMPLES:,} pairs, not {len(pairs):,}."
         )
+    bare = [not any(cell[-1] in '.!?。！？"”“' for cell in pair) for pair in pairs]
+    if (
+        not has_header
+        and bare[0]
+        and len(pairs[0][0].split()) <= 3
+        and sum(bare) < len(pairs) / 2
+    ):
+        raise ValueError(
+            f"Is the first row of {file.name}, {pairs[0]}, a header? If so, name the columns "
+            "source and reference. If not, end its sentences with a full stop."
+        )
     return pairs
 
 
-def filled_rows(text: str, separator: str) -> dict[int, tuple[list[int], list[str]]]:
-    """{line: (which columns are filled, their texts)}, without the empty rows."""
+def filled_rows(text: str, separator: str) -> dict[int, dict[int, str]]:
+    """{line: {column: text}}, without the empty cells and rows."""
     rows = {}
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):  # a cell of over 128 kB: not this separator
         for row in reader:
-            cells = {i: " ".join(cell.split()) for i, cell in enumerate(row) if cell.strip()}
-            if cells:
-                rows[reader.line_num] = [*cells], [*cells.values()]
+            if cells := {
+                i: " ".join(cell.split()) for i, cell in enumerate(row) if cell.strip()
+            }:
+                rows[reader.line_num] = cells
         return rows
     return {}
-
-
-def is_header(pairs: list[tuple[str, str]], file: Path) -> bool:
-    first = pairs[0]
-    if {name.casefold() for name in first} <= SOURCE_NAMES | REFERENCE_NAMES:
-        return True
-    unfinished = [not any(cell[-1] in '.!?。！？"”“' for cell in pair) for pair in pairs]
-    if unfinished[0] and len(first[0].split()) <= 3 and sum(unfinished) < len(pairs) / 2:
-        raise ValueError(
-            f"Is the first row of {file.name}, {first}, a header? If so, name the columns "
-            "source and reference. If not, end its sentences with a full stop."
-        )
-    return False
 
 
 def human_passages(count: int, prompt_words: int = 12) -> list[tuple[str, str]]:

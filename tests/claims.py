@@ -4,10 +4,15 @@ These run in the lesson's kernel. Each parameter is the notebook's variable of t
 """
 
 import inspect
+import subprocess
+import sys
 
+import numpy as np
 import torch
 
 import decoding_lib as dl
+from decoding_lib.models.watching import watching
+from decoding_lib.strategies import bare
 
 
 def lesson_00(each, model):
@@ -140,6 +145,36 @@ def lesson_12(gains, measured, n):
     assert checked == sorted(checked) and checked[-1] < 0.9 and n <= 16
     assert gains["checker"][1] > 0.2
     assert 0 < gains["likelihood"][1] < 0.05 and gains["vote"][1] < 0 < gains["vote"][2]
+
+
+def lesson_13(network, tokenizer, TEXTS, yours, likeliest):
+    """The saved file gives transformers' tokens, with our library out of reach."""
+    program = f"""
+import sys; sys.modules["decoding_lib"] = None
+from my_decoder import generate, likeliest, stream
+from transformers import AutoModelForCausalLM, AutoTokenizer
+network = AutoModelForCausalLM.from_pretrained({network.name_or_path!r}, dtype="float32")
+tokenizer = AutoTokenizer.from_pretrained(network.name_or_path)
+steps = generate(network, tokenizer({TEXTS}).input_ids, likeliest, 12, 50256)
+assert [list(row) for row in zip(*steps)] == {yours}
+assert "".join(stream(tokenizer, tokenizer.encode("a b. c"), ". ")) == "a b"
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+    prompts = tokenizer(TEXTS).input_ids
+    for withheld in ["attention_mask", "position_ids"]:
+        with watching(network, [withheld]):
+            rows = [*map(list, zip(*bare.generate(network, prompts, likeliest, 12, 50256)))]
+        assert rows[0] == yours[0] and rows[1:] != yours[1:]
+
+
+def lesson_14(gains, spread, scores, sentences_needed):
+    assert all(gains[name][2] < -5 for name in ["random", "top-p 0.9"])
+    assert all(gains[name][1] < 0 < gains[name][2] for name in ["beam 4", "MBR of 8, T = 0.7"])
+    assert gains["beam 4"][0] > 0 and 150 < sentences_needed(1, spread) < 250
+    assert (
+        2 * np.std(np.subtract(scores["random"], scores["greedy"])) / 10**0.5
+        < -gains["random"][0]
+    )
 
 
 def check_claims(number, variables):

@@ -3,6 +3,7 @@
 import sys
 from itertools import count, product
 
+import psutil
 import pytest
 import torch
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 import decoding_lib as dl
 from decoding_lib.models import attention, prefix_tree, pretrained, products, recent_rows
 from decoding_lib.models.plain import PlainForward
+from decoding_lib.strategies import greedy, sample
 from tests.helpers import (
     KINDS,
     VOCABULARY,
@@ -220,3 +222,29 @@ def test_a_callers_network_is_left_as_it_was(kind, tmp_path):
     assert all(again[name].equal(w) for name, w in tiny_network(kind).state_dict().items())
     with pytest.raises(TypeError, match="tokenizer=tokenizer"):
         dl.load_model(network)
+
+
+def test_generate_reads_ahead_where_the_text_repeats(gpt2):
+    gpt2.forget()
+    plain, read = dl.run(greedy, gpt2, "My favorite color is", max_new_tokens=48), []
+    gpt2.forget()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gpt2.engine, "_compute", gpt2.engine._compute)
+        count_rows(gpt2, read)
+        assert ids_of(dl.generate(gpt2, plain.prompt, max_new_tokens=48)) == [plain.token_ids]
+    assert len(read) < 32
+
+
+def test_many_samples_leave_memory_flat(gpt2):
+    def memory_after(count):
+        peak, watch = [0], psutil.Process()
+
+        def note(logits):
+            peak[0] = max(peak[0], watch.memory_info().rss)
+            return logits
+
+        dl.run_many(sample, gpt2, ["Hi"] * count, 1, filters=[note])
+        return peak[0]
+
+    before = memory_after(100)
+    assert memory_after(2000) - before < 60e6

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -109,3 +110,21 @@ def test_importing_the_library_loads_nothing_heavy():
         subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).strip()
         == "set()"
     )
+
+
+def test_a_result_is_plain_data(gpt2):
+    toy = dl.load_toy("chase")
+    for results in [
+        dl.generate(gpt2, "你好", num_beams=2, num_return_sequences=2, stop_strings="。"),
+        dl.generate(toy, "cats chase", penalty_alpha=0.6, top_k=3, max_new_tokens=1),
+    ]:
+        saved = pickle.dumps(results)
+        back = pickle.loads(saved)
+        assert len(saved) < 50_000 and b"torch" not in saved
+        assert back._repr_html_() == results._repr_html_() and back.rows() == results.rows()
+        assert (back[0].text, back[0].finish_reason) == (
+            results[0].text,
+            results[0].finish_reason,
+        )
+        with pytest.raises(ValueError, match="has no model"):
+            dl.metrics.coherence(back[0])

@@ -28,6 +28,7 @@ def saved(rows, separator=","):
     [
         PAIRS,
         [("English", " German"), *PAIRS],
+        [("id", "source", "reference", "note"), *((i, *pair) for i, pair in enumerate(PAIRS))],
         [("Deutsch", "Englisch"), *(pair[::-1] for pair in PAIRS)],
         [(), ("", ""), PAIRS[0], (" ", ""), *PAIRS[1:], ()],
         [("", a.replace(" ", "\n", 1), f"{b}\xa0", "") for a, b in PAIRS],

@@ -72,7 +72,15 @@ def main() -> None:
         for lesson in sorted((ROOT / "notebooks").glob("*.ipynb")):
             if options.lessons and lesson.name[:2] not in options.lessons:
                 continue
-            run(*pip, "--quiet", "uninstall", "--yes", "decoding-course", "llguidance")
+            run(
+                *pip,
+                "--quiet",
+                "uninstall",
+                "--yes",
+                "decoding-course",
+                "llguidance",
+                "sacrebleu",
+            )
             before, folder = versions(), Path(scratch) / lesson.stem
             folder.mkdir()
             for upload in [lesson, *Path(scratch).glob("*.whl")]:

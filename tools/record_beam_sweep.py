@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from typing import Any
 
 import decoding_lib as dl
 from decoding_lib.metrics import chrf, paired_difference
@@ -13,7 +14,7 @@ WIDTHS, PENALTIES = [2, 4, 8, 16], [0.0, 1.0, 3.0]
 def main() -> None:
     model = dl.load_model(MODEL)
     pairs = dl.texts.read_pairs(dl.DATA / "sentence_pairs.csv")
-    settings = {None: {}} | {
+    settings: dict[Any, dict[str, Any]] = {None: {}} | {
         (width, penalty): {"num_beams": width, "length_penalty": penalty}
         for width in WIDTHS
         for penalty in PENALTIES

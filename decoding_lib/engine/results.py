@@ -9,6 +9,7 @@ from decoding_lib.engine.passages import legend, passage
 from decoding_lib.engine.records import Step
 from decoding_lib.markup.blocks import Html, block
 from decoding_lib.models import Model, Tokens
+from decoding_lib.models.wordbook import Wordbook
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +60,12 @@ class Result:
         """The text coloured by each token's rank, in place of its probability."""
         html = passage(self.model, self.prompt, self.steps, by="rank")
         return Html(html + legend("rank"), self.text)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds plain data: in place of the model, the spelling of our own tokens."""
+        listed = {each.token for step in self.steps for each in step.candidates}
+        words = Wordbook(self.model, {*self.prompt, *listed}, self.token_ids)
+        return vars(self) | {"model": words}
 
     def __repr__(self) -> str:
         return self.text

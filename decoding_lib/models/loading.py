@@ -147,4 +147,4 @@ def adopt(network: Any, tokenizer: Any, moved: bool) -> Model:
         raise ValueError(
             "Your network keeps its device and dtype. Change them with network.to()."
         )
-    return PretrainedModel(network, tokenizer, network.name_or_path or "your network")
+    return PretrainedModel(network, tokenizer, str(network.name_or_path) or "your network")

@@ -28,7 +28,10 @@ class PretrainedModel(Model):
         self.reads_source = config.is_encoder_decoder
         config = config if self.reads_source else config.get_text_config()
         self.name, self.tokenizer, self.device = name, tokenizer, network.device
-        self.folder, self.presets = network.name_or_path, presets.to_diff_dict()
+        self.folder, given = network.name_or_path, presets.to_diff_dict()
+        self.presets = {
+            k: given[k] for k in sorted(given) if not k.startswith(("_", "transformers"))
+        }
         self.can_chat = bool(tokenizer.chat_template)
         # Some networks pad their output with ids that have no token.
         self.vocab_size = min(config.vocab_size, len(tokenizer))

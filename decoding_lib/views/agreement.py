@@ -75,9 +75,10 @@ def consensus_explorer(
             fill = CHOSEN if i == winner else REMOVED
             rows.append([str(i + 1), shown, bar(mean / 100, fill, f"{mean:.1f}", 90)])
         key = tr(
-            "Marked words differ from the winner's. No reference takes part in the choice."
+            "Agreement is a sample's score against each other one. Marked words differ from "
+            "the winner's."
         )
-        header = ["", tr("Sample"), tr("Mean score against the others")]
+        header = ["", tr("Sample"), tr("Mean agreement")]
         wins = tr("Sample {number} wins.", number=winner + 1)
         return heading(frame, wins) + grid(header, rows) + caption(key)
 

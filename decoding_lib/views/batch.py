@@ -13,7 +13,7 @@ from decoding_lib.models.watching import watching
 from decoding_lib.strategies import greedy
 from decoding_lib.views.controls import menu
 from decoding_lib.views.explorer import Explorer
-from decoding_lib.views.frames import Frame, caption, heading
+from decoding_lib.views.frames import Frame, caption, heading, last_words
 
 STEPS, MOST_PROMPTS, COLUMNS = 6, 8, 12
 
@@ -66,7 +66,7 @@ def batch_explorer(
 
 def box(label: str, number: object, fill: str, step: int) -> str:
     look = f"border-bottom:4px solid {fill};padding:0 2px;white-space:nowrap;cursor:pointer"
-    text = f"<code>{escape(label[:9])}</code><br><small>{number}&nbsp;</small>"
+    text = f"<code>{escape(label[:14])}</code><br><small>{number}&nbsp;</small>"
     return f'<div data-step="{step}" style="{look};font-size:12px;line-height:1.3">{text}</div>'
 
 
@@ -96,7 +96,7 @@ def batch_view(frame: Frame) -> str:
         fill, verdict = FINISHED, tr("the same")
         if written[: len(alone)] != alone:
             fill, verdict = PENALTY, visible(model.decode(alone), False)
-        text = f"<b>{visible(model.decode(prompt)[-40:])}</b>"
+        text = f"<b>{visible(last_words(model, prompt, 30))}</b>"
         text += visible(model.decode(written), False)
         texts.append([text, f'<span style="color:{fill}">■</span> {verdict}' * frame.done])
     how = tr("Tokens read in each row: {count}. A number is a position.", count=len(now.ids[0]))

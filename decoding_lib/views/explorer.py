@@ -180,6 +180,7 @@ class Explorer:
     def draw(self, settled: bool = False) -> None:
         index = min(self.wanted_step, len(self.frame.steps)) - 1
         self.frame = self.frame._replace(at=index, settled=settled)
+        picture = self.view(self.frame)  # first, as a view may run a Build step too
         notes = [*self.authors.values()]
         if str(self.wrap(self.frame.typed)).endswith(" "):
             notes.append(
@@ -188,7 +189,7 @@ class Explorer:
                     "the model has rarely seen one alone, and its predictions will look odd."
                 )
             )
-        self.show("".join(map(note, notes)) + self.view(self.frame))
+        self.show("".join(map(note, notes)) + picture)
 
     def show(self, html: str) -> None:
         self.html, self.picture.value = html, f'<div onclick="{ON_CLICK}">{html}</div>'

@@ -352,7 +352,7 @@ print("Same ids:", output[0].tolist() == prompt + list(write(model, prompt, like
 # | 06 Top-p | draws from the likeliest that add up to p | stochastic |
 # | 07 Contrastive search | takes a likely token unlike the earlier ones | deterministic |
 #
-# Lesson 08 compares the seven. Lessons 09 to 12 add what today's engines do: min-p and penalties, speculative decoding, JSON output and best-of-n.
+# Lesson 08 compares the seven. Lessons 09 to 12 add what today's engines do: min-p and penalties, speculative decoding, JSON output and best-of-n. In 13 and 14 you write a decoder of your own, and choose for a task.
 #
 # ## Exercise
 #
@@ -366,7 +366,7 @@ print("Same ids:", output[0].tolist() == prompt + list(write(model, prompt, like
 # ??? Solution
 #     {{solution text_probability}}
 
-# %% [markdown] zh="88d1fa39"
+# %% [markdown] zh="e701d8c7"
 # ## 课程地图
 #
 # 大多数课只改动循环的第 2 步。**确定性**（deterministic）策略搜索一段好的文本，每次结果都相同。**随机性**（stochastic）策略随机抽取，每次结果都不同。
@@ -381,7 +381,7 @@ print("Same ids:", output[0].tolist() == prompt + list(write(model, prompt, like
 # | 06 Top-p，即核采样（nucleus sampling） | 从概率合计达到 p 的前几名中抽取 | 随机性 |
 # | 07 对比搜索（contrastive search） | 取概率高、又不像前文的词元 | 确定性 |
 #
-# 第 08 课比较这七种策略。第 09 至 12 课补充当今推理引擎的做法：min-p 与惩罚项、投机解码、JSON 输出和 best-of-n。
+# 第 08 课比较这七种策略。第 09 至 12 课补充当今推理引擎的做法：min-p 与惩罚项、投机解码、JSON 输出和 best-of-n。在第 13 和 14 课里，你将写出自己的解码器，并为任务选择策略。
 #
 # ## 练习
 #

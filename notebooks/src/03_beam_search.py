@@ -497,16 +497,34 @@ plots.lines(
 #
 # Did lesson 01 not blame unlikely tokens for derailing a text? The difference is who picks them. A person chooses the rare word that fits. A sampler draws blindly from an unreliable tail, and lands there more often than people do.
 #
-# So beam search suits tasks where the input pins down the output, such as translation. For open-ended text we need some surprise back, without the tail's nonsense.
-#
-# ## The same in transformers
+# For open-ended text we need some surprise back, without the tail's nonsense. Beam search suits tasks where the input pins down the output. Here T5, a translation model (240 MB), gets a sentence on which it pays.
 
-# %% [markdown] zh="5333ba14"
+# %% [markdown] zh="e56e9f7a"
 # 纵轴是对数坐标。人类（human）的曲线一次次跌到束搜索绝不会接受的低处。这些低谷正是作者在告诉我们新东西的地方：能被预料到的词元不带来任何消息。而寻找概率最大的文本，去掉的恰恰是这些词元。
 #
 # 第 01 课不是说，是不太可能的词元把文本带偏的吗？区别在于由谁来选。人选的是那个恰好合适的少见词；采样器则是从不可靠的尾部盲目抽取，而且落到尾部的次数比人更多。
 #
-# 所以，束搜索适合输入基本决定了输出的任务，比如翻译。写开放式文本时，我们需要找回一些意外，同时避开尾部的胡言乱语。
+# 对于开放式文本，我们需要找回一些意外，又不能带上长尾里的胡话。束搜索适合输入决定输出的任务。下面是翻译模型 T5（240 MB），以及一个束搜索确有收获的句子。
+
+# %%
+translator = dl.load_model(os.environ.get("DECODING_MODEL", "google-t5/t5-small"))
+source = (
+    "translate English to German: The children were so tired that they fell asleep in the car."
+)
+dl.compare(
+    {
+        "greedy": dl.run(greedy, translator, source, max_new_tokens=30),
+        "width 4": search(translator, source, width=4, max_new_tokens=30)[0],
+    }
+)
+
+# %% [markdown]
+# Greedy search has the children *sleep* ("schlafen"). Beam search has them *fall asleep* ("eingeschlafen sind"), which is right. We picked this sentence: lesson 14 counts how often it happens.
+#
+# ## The same in transformers
+
+# %% [markdown] zh="b1784e10"
+# 贪心搜索让孩子们*睡觉*（“schlafen”）。束搜索让他们*睡着了*（“eingeschlafen sind”），这才是对的。这个句子是我们挑出来的：第 14 课会统计这种情况有多常见。
 #
 # ## 在 transformers 中
 

@@ -121,7 +121,14 @@ model = dl.load_model(MODEL)
 MODEL_FILES = model.folder  # for the transformers cell below
 own = dl.texts.read_prompts(MY_FILE) if MY_FILE else MY_PROMPTS
 passages = [] if own else dl.texts.human_passages(PROMPT_COUNT)
-prompts = own or [opening for opening, _ in passages]
+
+
+def as_prompt(text):
+    """An instruct model expects a chat."""
+    return [{"role": "user", "content": text}] if model.can_chat else text
+
+
+prompts = [as_prompt(text) for text in own or [opening for opening, _ in passages]]
 print(
     f"{len(prompts)} prompts, from {(MY_FILE or 'your list') if own else 'the documentation'}"
 )
@@ -165,7 +172,7 @@ METRICS = {
     "coherence": coherence,
 }
 writers = dict(STRATEGIES)
-if passages:
+if passages and not model.can_chat:  # people went on with the text; they did not reply to it
     writers["human"] = lambda _: [
         replay(model, opening, model.encode(rest, starts_text=False)[:LENGTH])
         for opening, rest in passages
@@ -201,7 +208,7 @@ dl.compare({name: texts[0] for name, texts in results.items()})
 # 这些差别是真的吗？有些提示词无论由谁续写都容易重复。所以要**逐个提示词**地比较两位作者，再对差值取平均：提示词对双方的共同影响就抵消了。穿过每个均值的线段是它的 **95% 区间**：换一批同类的提示词，均值大致会落在这个范围里。如果区间包含 0，说明这些提示词分不出两者的高下，但这不等于两者相同。至少需要两个提示词；提示词增加到四倍，区间的宽度才减半。
 
 # %%
-BASELINE = "human" if passages else "greedy"  # or any other writer
+BASELINE = "human" if "human" in scores else "greedy"  # or any other writer
 gaps = {
     label: {
         name: dl.metrics.paired_difference(each[label], scores[BASELINE][label])
@@ -347,6 +354,7 @@ playground(
     "The old lighthouse keeper opened the door and",
     {"diversity": METRICS["diversity"], "perplexity": perplexity},
     own=[runner_up],
+    wrap=as_prompt,
 )
 
 # %% [markdown]
@@ -386,7 +394,7 @@ table(
 #
 # ## Which strategy for which task?
 #
-# These are common rules of thumb. This lesson measured only open-ended text, so it is no evidence for the other rows. Try them on your own prompts, score the answers in your task's own terms, and compare prompt by prompt, as above.
+# These are common rules of thumb. This lesson measured only open-ended text. Lesson 14 measures translation, and shows how to test a row on your own task.
 #
 # | Task | Start with | Because |
 # |---|---|---|
@@ -403,12 +411,12 @@ table(
 #
 # For your own programs, `dl.generate` takes transformers' setting names, and runs the functions that you have read.
 
-# %% [markdown] zh="ff1059cc"
+# %% [markdown] zh="4784e29f"
 # 五次里有四次模型偏向正确答案，但比起 Bern，它更偏向 Zurich。困惑度衡量的是模型的预期，而数字本身不会告诉你这个预期何时是错的。这些指标可以用来发现循环和噪声。要知道一段文本对不对，就得检查文本本身。
 #
 # ## 什么任务用什么策略？
 #
-# 这些是常见的经验法则。本课只测量了开放式的续写，因此不能为其他各行提供证据。请在你自己的提示词上试验，按你的任务本身的标准给回答打分，并像上面那样逐个提示词地比较。
+# 这些是常见的经验法则。本课只测量了开放式文本。第 14 课会测量翻译，并说明如何在你自己的任务上检验其中某一行。
 #
 # | 任务 | 先试试 | 原因 |
 # |---|---|---|

@@ -96,6 +96,7 @@ for text, row in toy.table.items():
 # ??? 答案
 #     {{solution min_p}}
 
+
 # %%
 def min_p(logits, p):
     raise NotImplementedError
@@ -275,6 +276,7 @@ dl.compare(
 # ??? 答案
 #     {{solution xtc}}
 
+
 # %%
 def xtc(logits, rng, threshold, chance):
     raise NotImplementedError
@@ -344,6 +346,7 @@ plots.distributions(
 #
 # 点击某个过滤器的按钮，可以把它往前挪一位。你能找到顺序无关紧要的两个过滤器吗？
 
+
 # %%
 def filters(order, penalty, t, p, floor):
     named = {
@@ -376,6 +379,7 @@ filter_explorer(
 # ## 哪里会出问题
 #
 # **重复惩罚依赖于一个毫无意义的量。** 给所有 logit 加上同一个数，任何概率都不会变（第 00 课）。但这会改变对 logit 做*除法*的效果。下面，两个词元的概率相同，而第一个已经出现过。
+
 
 # %%
 def chance_of_repeat(logit):
@@ -495,6 +499,7 @@ check(penalise)
 #     {{solution survivors}}
 #
 #     温度放在最后，个数始终不变。温度放在最前，个数在 $T = 1$ 以下较小，在 1 处相等，在 1 以上较大。
+
 
 # %%
 def survivors(logits, t, p):

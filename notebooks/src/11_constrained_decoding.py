@@ -137,27 +137,23 @@ model = dl.load_model(MODEL)
 MODEL_FILES = model.folder  # for the transformers cell below
 
 
-def chat(message):
-    if not model.tokenizer.chat_template:  # a base model has none
-        return message + "\n"
-    turns = [{"role": "user", "content": message}]
-    return model.tokenizer.apply_chat_template(
-        turns, tokenize=False, add_generation_prompt=True
-    )
+def chat(message, start=""):
+    """A question and, if you like, the start of its answer."""
+    turns = [{"role": "user", "content": message}, {"role": "assistant", "content": start}]
+    return turns[: 1 + bool(start)] if model.can_chat else f"{message}\n{start}"
 
 
-print(chat("What is the capital of France?"))
 dl.run(greedy, model, chat("What is the capital of France?"))
 
 # %% [markdown]
 # A chat is still one text to continue. The template ends where the assistant's turn begins, and `<|im_end|>` serves as end-of-text.
 #
-# Your mask works unchanged. Let it label eight reviews, good and bad by turns. We try it twice: on the bare answer, and on one that we have begun for the model. A step's `kept_mass` is the share of the model's probability that the mask allowed.
+# Your mask works unchanged. Let it label eight reviews, good and bad by turns. We try it twice: on the bare answer, and on one that we have begun for the model. A step's `kept_mass` is the share of the model's probability that the mask allowed. (Given several end ids, the library calls your function with each.)
 
-# %% [markdown] zh="f5abb4a5"
+# %% [markdown] zh="453577e1"
 # 对话仍然是一段有待续写的文本。模板恰好在助手开始发言的地方结束，而 `<|im_end|>` 充当结束符。
 #
-# 你的掩码原样就能用。让它给八条评论贴标签，好评和差评交替出现。我们试两次：一次直接让模型回答，一次由我们先替它起个头。每一步的 `kept_mass` 是掩码所允许的那部分概率。
+# 你的掩码原样就能用。让它给八条评论贴标签，好评和差评交替出现。我们试两次：一次直接让模型回答，一次由我们先替它起个头。每一步的 `kept_mass` 是掩码所允许的那部分概率。（如果有多个结束符 id，库会分别用每一个来调用你的函数。）
 
 # %%
 REVIEWS = [
@@ -170,8 +166,8 @@ for start, space in [("", ""), ("This review is", " ")]:
     labels = [
         model.encode(space + word, starts_text=False) for word in ["positive", "negative"]
     ]
-    label_mask = partial(one_of, choices=labels, end_id=min(model.end_ids))
-    prompts = [chat(f"Is this review positive or negative? {each}") + start for each in REVIEWS]
+    label_mask = partial(one_of, choices=labels, end_id=model.end_ids)
+    prompts = [chat(f"Is this review positive or negative? {each}", start) for each in REVIEWS]
     answers = dl.run_many(greedy, model, prompts, 4, filters=[label_mask])
     most = max(answer.steps[0].kept_mass for answer in answers)
     print(f"Begun with {start!r}, the mask allows at most {most:.2g} of the mass:")
@@ -191,7 +187,7 @@ for start, space in [("", ""), ("This review is", " ")]:
 # %%
 def choose_among(prompt, choices):
     ids = [model.encode(each.strip(), starts_text=False) for each in choices.split(",")]
-    return greedy(model, prompt, 20, [partial(one_of, choices=ids, end_id=min(model.end_ids))])
+    return greedy(model, prompt, 20, [partial(one_of, choices=ids, end_id=model.end_ids)])
 
 
 Explorer(
@@ -205,12 +201,12 @@ Explorer(
 # %% [markdown]
 # ## A mask for JSON
 #
-# A **JSON schema** describes which JSON values are acceptable. There are too many to list, so a **grammar** takes the list's place: rules that say which characters may come next. The library llguidance turns a schema into a grammar, and finds the tokens that fit. `json_schema` wraps it as a filter.
+# A **JSON schema** describes which JSON values are acceptable. There are too many to list, so a **grammar** takes the list's place: rules that say which characters may come next. The library llguidance turns a schema into a grammar, and finds the tokens that fit. `json_schema` wraps it as a filter. Note its last line: without `additionalProperties: False`, a schema allows *any* further keys, and a model may invent them until it runs out of tokens.
 
-# %% [markdown] zh="ec9ba410"
+# %% [markdown] zh="55c9e3c7"
 # ## 针对 JSON 的掩码
 #
-# **JSON schema** 描述哪些 JSON 值是可以接受的。这样的值多得列不完，所以用**文法**（grammar）来代替清单：一套规定接下来可以出现哪些字符的规则。llguidance 库把 schema 变成文法，并找出符合它的词元。`json_schema` 把它包装成一个过滤器。
+# **JSON schema** 描述哪些 JSON 值是可以接受的。这样的值多得列不完，所以用**文法**（grammar）来代替清单：一套规定接下来可以出现哪些字符的规则。llguidance 库把 schema 变成文法，并找出符合它的词元。`json_schema` 把它包装成一个过滤器。请注意它的最后一行：如果没有 `additionalProperties: False`，模式就允许*任何*额外的键，模型可能会不停地编造，直到词元用完。
 
 # %%
 PET = {
@@ -437,7 +433,7 @@ verdict = check(fair_shares)
 if verdict.passed:
     prompt = model.encode("The biggest city in America is")
     choices = [model.encode(" " + city, starts_text=False) for city in cities]
-    city_mask = partial(one_of, choices=choices, end_id=min(model.end_ids))
+    city_mask = partial(one_of, choices=choices, end_id=model.end_ids)
     print(
         "whole choices:",
         {c: round(float(s), 2) for c, s in zip(cities, fair_shares(model, prompt, choices))},

@@ -102,6 +102,7 @@ dl.next_tokens(toy, SUM)
 # ??? 答案
 #     {{solution by_vote}}
 
+
 # %%
 def by_vote(samples):
     raise NotImplementedError
@@ -137,6 +138,7 @@ check(by_vote)
 #
 # ??? 答案
 #     {{solution by_checker}}
+
 
 # %%
 def by_checker(samples, passes):
@@ -223,11 +225,13 @@ def uses_all(words, text):
 def choosers_for(words):
     return choosers | {"checker": partial(by_checker, passes=partial(uses_all, words))}
 
+
 # %% [markdown]
 # Type three words of your own. Switch between the choosers: the samples stay the same, and only the winner changes. How large must $n$ be before one sample has all three words?
 
 # %% [markdown] zh="1226259c"
 # 输入你自己的三个词。切换不同的挑选方法：样本保持不变，变的只是胜者。$n$ 要多大，才会有一个样本把三个词都用上？
+
 
 # %%
 def explore(prompt, chooser, n, seed):
@@ -437,6 +441,7 @@ check(has_words)
 #
 #     预测过于乐观了。题目难易不同：容易的被反复解出，难的却几乎从未解出。
 
+
 # %%
 def samples_needed(chance, target):
     raise NotImplementedError
@@ -468,11 +473,11 @@ verdict
 # - Likelihood and votes only amplify what the model already believes.
 # - You get what you check for, and no more.
 #
-# That is the end of the course. Every strategy in it was the same loop: the model scores, filters adjust, and a rule chooses. When you meet a new setting in an API, ask which of those three it changes.
+# That completes Part 2. In Part 3 you leave our library behind, and choose a strategy for a real task.
 #
 # **Sources:** Cobbe et al. (2021), [Training Verifiers to Solve Math Word Problems](https://arxiv.org/abs/2110.14168); Wang et al. (2022), [Self-Consistency Improves Chain of Thought Reasoning in Language Models](https://arxiv.org/abs/2203.11171).
 
-# %% [markdown] zh="4c424553"
+# %% [markdown] zh="f5704e9c"
 # ## 自测
 #
 # ??? 温度为 0 时，best-of-n 会怎样？
@@ -490,6 +495,6 @@ verdict
 # - 似然和投票只会放大模型原本就相信的东西。
 # - 你检查什么，就得到什么，不会更多。
 #
-# 课程到此结束。其中的每一种策略都是同一个循环：模型打分，过滤器调整，规则选择。以后在某个 API 里遇到新的设置，就问问它改变的是这三者中的哪一个。
+# 第二部分到此结束。在第三部分里，你将丢开我们的库，并为一个真实的任务选择策略。
 #
 # **来源：** Cobbe 等（2021），[Training Verifiers to Solve Math Word Problems](https://arxiv.org/abs/2110.14168)；Wang 等（2022），[Self-Consistency Improves Chain of Thought Reasoning in Language Models](https://arxiv.org/abs/2203.11171)。
