@@ -18,6 +18,7 @@ dependencies:
   - llguidance>=1.5
   - jsonschema>=4.18
   - regex
+  - babel>=2.14
   - sacrebleu>=2.4
   - pip
   - pip:

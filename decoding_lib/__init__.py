@@ -14,5 +14,6 @@ from decoding_lib.engine.runners import (
     run_many,
 )
 from decoding_lib.generation import generate
+from decoding_lib.language import set_language
 from decoding_lib.models import Model, load_model, load_toy, prefixes
 from decoding_lib.paths import DATA

@@ -11,6 +11,7 @@ from decoding_lib import filters
 from decoding_lib.engine.filtering import Filters
 from decoding_lib.engine.results import Results
 from decoding_lib.engine.runners import Prompt, as_tokens, run_beams, run_many
+from decoding_lib.language import tr
 from decoding_lib.limits import MAX_CANDIDATES, require
 from decoding_lib.models import Model, Tokens
 from decoding_lib.models.base import split_source
@@ -88,7 +89,13 @@ def plan(
     """The strategy that the settings select, and the arguments to call it with."""
     for name in settings:
         if name not in NEUTRAL:
-            raise TypeError(f"Unknown setting {name!r}. The settings are {', '.join(NEUTRAL)}.")
+            raise TypeError(
+                tr(
+                    "Unknown setting {name!r}. The settings are {neutral}.",
+                    name=name,
+                    neutral=", ".join(NEUTRAL),
+                )
+            )
     given = {name: value for name, value in settings.items() if value is not None}
     require(**given)
     strategy = select_strategy(given)
@@ -112,27 +119,42 @@ def select_strategy(given: dict[str, Any]) -> Callable[..., Any]:
     on = {name: value for name, value in given.items() if value != NEUTRAL[name]}
     switches = [name for name in SWITCHES if name in on]
     if len(switches) > 1:
-        clash = " and ".join(f"{name}={on[name]}" for name in switches)
-        raise ValueError(f"{clash} select different strategies. Keep one of them.")
+        clash = tr(" and ").join(f"{name}={on[name]}" for name in switches)
+        raise ValueError(
+            tr("{clash} select different strategies. Keep one of them.", clash=clash)
+        )
     if not switches and "penalty_alpha" in given and "top_k" in on:
         switches = ["penalty_alpha"]  # a sweep of alpha may start at 0
     strategy = SWITCHES[switches[0]] if switches else greedy
 
     for name, readers in READ_BY.items():
         if name in on and not set(readers) & set(switches):
-            needs = " or ".join(readers)
+            needs = tr(" or ").join(readers)
             raise ValueError(
-                f"{name}={on[name]!r} would be ignored: it needs {needs} switched on."
+                tr(
+                    "{name}={name2!r} would be ignored: it needs {needs} switched on.",
+                    name=name,
+                    name2=on[name],
+                    needs=needs,
+                )
             )
     if strategy is contrastive_search and not 1 <= on.get("top_k", 0) <= MAX_CANDIDATES:
         raise ValueError(
-            f"penalty_alpha={given['penalty_alpha']} needs top_k, the number of candidates, "
-            f"from 1 to {MAX_CANDIDATES}, not {given.get('top_k')}."
+            tr(
+                "penalty_alpha={value} needs top_k, the number of candidates, from 1 to "
+                "{limit}, not {value2}.",
+                value=given["penalty_alpha"],
+                limit=MAX_CANDIDATES,
+                value2=given.get("top_k"),
+            )
         )
     if strategy is beam_search and on.get("num_return_sequences", 1) > on["num_beams"]:
         raise ValueError(
-            f"num_return_sequences={on['num_return_sequences']} must be at most "
-            f"num_beams={on['num_beams']}."
+            tr(
+                "num_return_sequences={value} must be at most num_beams={value2}.",
+                value=on["num_return_sequences"],
+                value2=on["num_beams"],
+            )
         )
     return strategy
 
@@ -163,15 +185,29 @@ def new_token_limit(prompt: Tokens, given: dict[str, Any]) -> int:
     if "max_length" in given:
         total = given["max_length"]
         if "max_new_tokens" in given:
-            raise ValueError(f"Give max_length={total} or max_new_tokens={limit}, not both.")
+            raise ValueError(
+                tr(
+                    "Give max_length={total} or max_new_tokens={limit}, not both.",
+                    total=total,
+                    limit=limit,
+                )
+            )
         if total <= len(prompt):
             raise ValueError(
-                f"max_length={total} counts the prompt too, so it must be above {len(prompt)}."
+                tr(
+                    "max_length={total} counts the prompt too, so it must be above {count}.",
+                    total=total,
+                    count=len(prompt),
+                )
             )
         limit = total - len(prompt)
     if given.get("min_new_tokens", 0) > limit:
         raise ValueError(
-            f"min_new_tokens={given['min_new_tokens']} must be at most the limit of {limit} "
-            "new tokens. Raise max_new_tokens."
+            tr(
+                "min_new_tokens={value} must be at most the limit of {limit} new tokens. "
+                "Raise max_new_tokens.",
+                value=given["min_new_tokens"],
+                limit=limit,
+            )
         )
     return limit

@@ -6,6 +6,8 @@ from math import inf
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
+from decoding_lib.language import later, tr
+
 MAX_BEAMS = 256
 MAX_CANDIDATES = 256
 MAX_SAMPLES = 2_000
@@ -17,24 +19,28 @@ MAX_SEED = 2**32 - 1  # above this, two (seed, index) pairs could name the same 
 
 
 class Rule(NamedTuple):
-    allowed: str
+    allowed: str  # in words, with places for the bounds
     holds: Callable[[Any], bool]
+    bounds: dict[str, float] = {}
 
 
 def between(low: float, high: float, kind: Any = Real) -> Rule:
-    noun = "a whole number" if kind is Integral else "a number"
-    span = f"of at least {low:,}" if high == inf else f"from {low:,} to {high:,}"
-    return Rule(
-        f"{noun} {span}",
-        lambda value: (
-            isinstance(value, kind) and not isinstance(value, bool) and low <= value <= high
-        ),
-    )
+    allowed = {
+        (Real, True): later("a number of at least {low:,}"),
+        (Real, False): later("a number from {low:,} to {high:,}"),
+        (Integral, True): later("a whole number of at least {low:,}"),
+        (Integral, False): later("a whole number from {low:,} to {high:,}"),
+    }
+
+    def holds(value: Any) -> bool:
+        return isinstance(value, kind) and not isinstance(value, bool) and low <= value <= high
+
+    return Rule(allowed[kind, high == inf], holds, {"low": low, "high": high})
 
 
 def one_or_more(allowed: str, holds: Callable[[Any], bool]) -> Rule:
     return Rule(
-        f"{allowed}, or a list of those",
+        allowed,
         lambda value: all(
             map(holds, value if isinstance(value, list | tuple | Set) else [value])
         ),
@@ -56,18 +62,22 @@ _ROWS = {
     "length_penalty": between(-10, 10),
     "seed": between(0, MAX_SEED, Integral),
     "stop_strings": one_or_more(
-        "a text that is not empty", lambda s: isinstance(s, str) and s != ""
+        later("a text that is not empty, or a list of those"),
+        lambda s: isinstance(s, str) and s != "",
     ),
-    "eos_token_id": one_or_more("a token id", between(0, inf, Integral).holds),
-    "do_sample": Rule("True or False", lambda value: isinstance(value, bool)),
+    "eos_token_id": one_or_more(
+        later("a token id, or a list of those"), between(0, inf, Integral).holds
+    ),
+    "do_sample": Rule(later("True or False"), lambda value: isinstance(value, bool)),
     "early_stopping": Rule(
-        'True, False or "never"', lambda value: isinstance(value, bool) or value == "never"
+        later('True, False or "never"'),
+        lambda value: isinstance(value, bool) or value == "never",
     ),
 }
 RULES = {name: rule for names, rule in _ROWS.items() for name in names.split()}
 SHOWN_AS = {
-    "candidates": "k, the number of candidates,",
-    "answers": "n, the number of samples,",
+    "candidates": later("k, the number of candidates,"),
+    "answers": later("n, the number of samples,"),
 }
 
 
@@ -75,5 +85,15 @@ def require(**settings: Any) -> None:
     """Raise a ValueError that names the first setting outside its range."""
     for name, value in settings.items():
         if not RULES[name].holds(value):
-            shown, allowed = SHOWN_AS.get(name, name), RULES[name].allowed
-            raise ValueError(f"{shown} must be {allowed}, not {reprlib.repr(value)}.")
+            shown, allowed = (
+                tr(SHOWN_AS[name]) if name in SHOWN_AS else name,
+                tr(RULES[name].allowed, **RULES[name].bounds),
+            )
+            raise ValueError(
+                tr(
+                    "{shown} must be {allowed}, not {value}.",
+                    shown=shown,
+                    allowed=allowed,
+                    value=reprlib.repr(value),
+                )
+            )

@@ -15,11 +15,20 @@ from decoding_lib.engine.results import Result
 from decoding_lib.engine.runners import replay
 
 # Chinese and Japanese put no spaces between words, so each character counts as one.
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff\U00020000-\U000323af"
+MARKS = "\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f"  # their punctuation, which no space follows
 
 
 def words(text: str) -> list[str]:
-    return re.findall(rf"[{UNSPACED}]|[^\s{UNSPACED}]+", text)
+    """Punctuation stays with the word before it."""
+    return re.findall(rf"(?:[{UNSPACED}]|[^\s{UNSPACED}{MARKS}]+)[{MARKS}]*", text)
+
+
+def has_word(text: str, word: str) -> bool:
+    """As a whole word, whatever its case. A Chinese word may stand anywhere."""
+    spelt = rf"[{UNSPACED}]|[^\W{UNSPACED}]+|[{MARKS}]"
+    found, wanted = (" ".join(re.findall(spelt, each.lower())) for each in (text, word))
+    return f" {wanted} " in f" {found} "
 
 
 def rep_n(text: str, n: int) -> float:

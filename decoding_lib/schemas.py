@@ -62,7 +62,7 @@ def validator(schema: dict[str, Any] | str) -> Any:
         )
         raise ValueError(message) from None
     if not isinstance(read, dict):
-        raise ValueError(tr('A schema is an object, such as {{"type": "string"}}.'))
+        raise ValueError(tr('A schema is an object, such as {"type": "string"}.'))
     drafts = [jsonschema.validators.validator_for(read)] if "$schema" in read else DRAFTS
     faults = [[*draft(draft.META_SCHEMA).iter_errors(read)] for draft in drafts]
     if all(faults):

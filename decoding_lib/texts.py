@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from pydoc_data.topics import topics
 
+from decoding_lib.language import tr
 from decoding_lib.limits import MAX_PROMPT_CHARACTERS, MAX_SAMPLES
 
 MAX_FILE_BYTES = 10_000_000
@@ -21,10 +22,20 @@ HEADERS = [
 
 def read_text(file: Path) -> str:
     if (size := file.stat().st_size) > MAX_FILE_BYTES:
-        raise ValueError(f"{file.name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
+        raise ValueError(
+            tr(
+                "{name} has {size:,} bytes; the limit is {limit:,}.",
+                name=file.name,
+                size=size,
+                limit=MAX_FILE_BYTES,
+            )
+        )
     not_utf8 = ValueError(
-        f"{file.name} is not UTF-8 text. Save it again with the encoding UTF-8 "
-        "(in a spreadsheet: as CSV UTF-8)."
+        tr(
+            "{name} is not UTF-8 text. Save it again with the encoding UTF-8 (in a "
+            "spreadsheet: as CSV UTF-8).",
+            name=file.name,
+        )
     )
     try:
         text = file.read_text(encoding="utf-8-sig")
@@ -42,8 +53,14 @@ def read_prompts(path: str | PathLike[str]) -> list[str]:
     prompts = [line.strip() for line in text.split("\n") if line.strip()]
     if not 1 <= len(prompts) <= MAX_SAMPLES or max(map(len, prompts)) > MAX_PROMPT_CHARACTERS:
         raise ValueError(
-            f"{file.name} must hold 1 to {MAX_SAMPLES:,} prompts, one a line, each of at most "
-            f"{MAX_PROMPT_CHARACTERS:,} characters. It has {len(prompts):,}."
+            tr(
+                "{name} must hold 1 to {limit:,} prompts, one a line, each of at most "
+                "{limit2:,} characters. It has {count:,}.",
+                name=file.name,
+                limit=MAX_SAMPLES,
+                limit2=MAX_PROMPT_CHARACTERS,
+                count=len(prompts),
+            )
         )
     return prompts
 
@@ -70,14 +87,25 @@ def read_pairs(path: str | PathLike[str]) -> list[tuple[str, str]]:
             cells.keys() >= {*columns} if has_header else [*cells] == columns
         ):
             raise ValueError(
-                f"Line {line} of {file.name} has {len(cells)} filled cells, starting with "
-                f"{[*cells.values()][0][:40]!r}. Each row needs a sentence, then its translation. "
-                "If there are more columns, head those two with source and reference."
+                tr(
+                    "Line {line} of {name} has {count} filled cells, starting with "
+                    "{cells!r}. Each row needs a sentence, then its translation. If there "
+                    "are more columns, head those two with source and reference.",
+                    line=line,
+                    name=file.name,
+                    count=len(cells),
+                    cells=[*cells.values()][0][:40],
+                )
             )
         pairs.append((cells[columns[0]], cells[columns[1]]))
     if not 1 <= len(pairs) <= MAX_SAMPLES:
         raise ValueError(
-            f"{file.name} must hold 1 to {MAX_SAMPLES:,} pairs, not {len(pairs):,}."
+            tr(
+                "{name} must hold 1 to {limit:,} pairs, not {count:,}.",
+                name=file.name,
+                limit=MAX_SAMPLES,
+                count=len(pairs),
+            )
         )
     bare = [not any(cell[-1] in '.!?。！？"”“' for cell in pair) for pair in pairs]
     if (
@@ -87,8 +115,12 @@ def read_pairs(path: str | PathLike[str]) -> list[tuple[str, str]]:
         and sum(bare) < len(pairs) / 2
     ):
         raise ValueError(
-            f"Is the first row of {file.name}, {pairs[0]}, a header? If so, name the columns "
-            "source and reference. If not, end its sentences with a full stop."
+            tr(
+                "Is the first row of {name}, {pairs}, a header? If so, name the columns "
+                "source and reference. If not, end its sentences with a full stop.",
+                name=file.name,
+                pairs=pairs[0],
+            )
         )
     return pairs
 
@@ -121,7 +153,13 @@ def human_passages(count: int, prompt_words: int = 12) -> list[tuple[str, str]]:
         if len(text.split()) >= prompt_words + 38 and not re.search(r"[_*|=<>{}\[\]]", text)
     )
     if not 1 <= count <= len(plain):
-        raise ValueError(f"count must be from 1 to {len(plain)} for this Python, not {count}.")
+        raise ValueError(
+            tr(
+                "count must be from 1 to {count} for this Python, not {count2}.",
+                count=len(plain),
+                count2=count,
+            )
+        )
     random.Random(0).shuffle(plain)
     split = (text.split() for text in plain[:count])
     return [(" ".join(w[:prompt_words]), " " + " ".join(w[prompt_words:])) for w in split]

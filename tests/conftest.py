@@ -28,3 +28,9 @@ def gpt2():
 @pytest.fixture(scope="module")
 def smol():
     return dl.load_model(SMOL)
+
+
+@pytest.fixture(autouse=True)
+def in_english_again():
+    yield
+    dl.set_language("en")

@@ -182,15 +182,18 @@ def test_best_of_n_says_why_and_the_end_stays_the_end():
     def passes(typed, text):
         return len(text) > 3
 
+    def wrong(samples):
+        return min(samples, key=lambda each: each.mean_logprob)
+
+    wrong.__name__ = "by_likelihood"
     rules = {"checker": partial(by_checker, passes=partial(passes, "")), "vote": by_vote}
-    rules["likelihood"] = lambda samples: min(samples, key=lambda each: each.mean_logprob)
 
-    def decode(prompt, chooser, n):
-        return best_of_n(toy, prompt, rules[chooser], n, seed=1)
+    def decode(prompt, choose, n):
+        return best_of_n(toy, prompt, choose, n, seed=1)
 
-    chooser, n = views.menu("by", list(rules)), views.slider("n", 1, 16, 1)
+    chooser, n = views.menu("by", rules | {"likelihood": wrong}), views.slider("n", 1, 16, 1)
     view = partial(views.shortlist_view, passes=passes)
-    explorer = views.Explorer(toy, "c", decode, view, views.LAST, chooser=chooser, n=n)
+    explorer = views.Explorer(toy, "c", decode, view, views.LAST, choose=chooser, n=n)
     page, length = shown(explorer), len(explorer.frame.steps)
     assert "No sample passed" in page.text and page.rows[1][3:] == ["1", "✘\xa0fails"]
     explorer.step_slider.value = 1
@@ -200,7 +203,7 @@ def test_best_of_n_says_why_and_the_end_stays_the_end():
     samples = explorer.frame.step.samples
     count = sum(len(each.text) > 3 for each in samples)
     assert f"likeliest of the {count} that pass" in shown(explorer).text
-    chooser.value = "vote"
+    chooser.value = by_vote
     assert re.search(r"It has \d+ votes", shown(explorer).text)
-    chooser.value = "likelihood"  # which is written wrongly above
+    chooser.value = wrong
     assert f"sample {samples.index(by_likelihood(samples)) + 1} should have" in explorer.html

@@ -1,6 +1,6 @@
 """Build notebooks/*.ipynb and notebooks/zh/*.ipynb from notebooks/src/*.py.
 
-A lesson is executed when its code has changed, once for both editions.
+An edition of a lesson is executed when its code has changed.
 """
 
 import argparse
@@ -19,7 +19,9 @@ from nbformat import v4
 
 from decoding_lib.course.jupyter.still_pictures import WIDGET_VIEW
 from decoding_lib.course.merging import digest
-from tools.lesson_source import SourceError, read_cells
+from tools import catalogue
+from tools.lesson_source import SourceError, read_cells, skipped
+from tools.slides import add_slide_types
 
 ROOT = Path(__file__).resolve().parent.parent
 MAX_BYTES = 600_000
@@ -96,9 +98,9 @@ def is_reusable(built: Any, fresh: Any) -> bool:
 def assemble(source: Path, language: str, repository: str) -> Any:
     cells = read_cells(source, language, repository)
     top, bottom = links(source, language, repository)
-    cells[0].source = cells[0].source.replace("\n", f"\n\n{top}\n", 1)
-    cells[0].source += f"\n\n{COMING_BACK[language]}"
-    cells.append(v4.new_markdown_cell(f"---\n\n{LEAVING[language]}\n\n{bottom}"))
+    cells.insert(1, skipped(v4.new_markdown_cell(f"{top}\n\n{COMING_BACK[language]}")))
+    cells.append(skipped(v4.new_markdown_cell(f"---\n\n{LEAVING[language]}\n\n{bottom}")))
+    add_slide_types(cells)
     seen: list[str] = []
     for cell in cells:
         cell.id = f"{digest(cell.source)}-{seen.count(cell.source)}"
@@ -145,32 +147,35 @@ def read_built(path: Path) -> Any:
 
 def build(source: Path, languages: list[str], force: bool = False, check: bool = False) -> str:
     """Bring one lesson's notebooks up to date, and say what was done."""
-    fresh = {
-        language: assemble(source, language, repository_setting()) for language in languages
-    }
-    built = {language: read_built(target(source, language)) for language in languages}
-    executed, report = built["en"], "up to date"
-    if force or not executed or not is_reusable(executed, fresh["en"]):
+    fresh = {each: assemble(source, each, repository_setting()) for each in languages}
+    reports = (build_edition(source, each, fresh[each], force, check) for each in languages)
+    return ", ".join(dict.fromkeys(reports))
+
+
+def build_edition(source: Path, language: str, notebook: Any, force: bool, check: bool) -> str:
+    path, report = target(source, language), "up to date"
+    executed = built = read_built(path)
+    if force or not built or not is_reusable(built, notebook):
         if check:
             raise SourceError(f"{source.name}: its code or its stored output has changed.")
         started = time.monotonic()
-        executed = execute(fresh["en"], source.parent.parent)
+        executed = execute(notebook, source.parent.parent)
         report = f"executed in {time.monotonic() - started:.0f} s"
-    for language, notebook in fresh.items():
-        copy_outputs(executed, notebook)
-        notebook.metadata["outputs"] = outputs_fingerprint(notebook)
-        content = (nbformat.writes(notebook) + "\n").encode()
-        if len(content) > MAX_BYTES:
-            raise SourceError(
-                f"{source.name}: {len(content):,} bytes; the limit is {MAX_BYTES:,}."
-            )
-        if notebook != built[language]:
-            if check:
-                raise SourceError(f"{source.name}: the {language} notebook is out of date.")
-            target(source, language).parent.mkdir(exist_ok=True)
-            target(source, language).write_bytes(content)
-            report = report.replace("up to date", "prose rebuilt")
-    return report
+    copy_outputs(executed, notebook)
+    notebook.metadata["outputs"] = outputs_fingerprint(notebook)
+    content = (nbformat.writes(notebook) + "\n").encode()
+    if len(content) > MAX_BYTES:
+        raise SourceError(f"{source.name}: {len(content):,} bytes; the limit is {MAX_BYTES:,}.")
+    if b"fonts-noto-cjk" in content:
+        raise SourceError(
+            f"{source.name}: its figures need a Chinese font, such as Noto Sans CJK."
+        )
+    if notebook != built:
+        if check:
+            raise SourceError(f"{source.name}: the {language} notebook is out of date.")
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
+    return report if notebook == built or executed is not built else "prose rebuilt"
 
 
 def main() -> None:
@@ -189,6 +194,10 @@ def main() -> None:
     sources = sorted((ROOT / "notebooks" / "src").glob("[0-9]*.py"))
     if unknown := set(options.lessons) - {source.name[:2] for source in sources}:
         parser.error(f"there is no lesson {unknown.pop()}")
+    if not options.english_only and (faults := catalogue.faults()):
+        sys.exit(
+            "\n".join([*faults, "Run `python -m tools.catalogue`, and fill in data/zh.po."])
+        )
     failed = False
     for source in sources:
         if not options.lessons or source.name[:2] in options.lessons:

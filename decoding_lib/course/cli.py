@@ -5,12 +5,14 @@ import filecmp
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote
 
 import decoding_lib as dl
 from decoding_lib.course.folder import last_worked_on, prepare
 from decoding_lib.course.saving import copy_whole
+from decoding_lib.language import tr
 
 SETTINGS = Path(__file__).with_name("jupyter")  # for this server alone
 MODELS = [
@@ -24,14 +26,17 @@ MODELS = [
 
 def start(options: argparse.Namespace, jupyter_options: list[str]) -> int:
     folder = options.folder.expanduser().resolve()
+    dl.set_language(options.lang or "en")
     for line in prepare(folder):
         print(line, flush=True)
     if options.no_launch:
         return 0
-    others = os.environ.get("JUPYTER_CONFIG_PATH")
-    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, [str(SETTINGS), others]))
-    jupyter_options += ["--allow-root"] * options.allow_root
     lesson = quote(last_worked_on(folder, options.lang))
+    configs = [str(SETTINGS), os.environ.get("JUPYTER_CONFIG_PATH")]
+    if lesson.startswith("zh/") and find_spec("jupyterlab_language_pack_zh_CN"):
+        configs.append(str(SETTINGS / "zh"))
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, configs))
+    jupyter_options += ["--allow-root"] * options.allow_root
     if shared := os.environ.get("DECODING_MODEL_FOLDER"):  # kernels run in other directories
         os.environ["DECODING_MODEL_FOLDER"] = str(Path(shared).expanduser().resolve())
     place = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{lesson}"]
@@ -53,7 +58,7 @@ def download(options: argparse.Namespace) -> int:
     names = options.models or ([chosen] if chosen else MODELS)
     if options.to and any(Path(name).expanduser().is_dir() for name in names):
         raise ValueError(
-            "--to takes hub names. A model that is already a folder can be copied as it is."
+            tr("--to takes hub names. A model that is already a folder can be copied as it is.")
         )
     folders = []
     for number, name in enumerate(names, 1):

@@ -12,6 +12,7 @@ import nbformat
 
 from decoding_lib.course.merging import Notebook, as_given, digest, first_format, merge, summary
 from decoding_lib.course.saving import copy_whole, replacing
+from decoding_lib.language import tr
 from decoding_lib.paths import DATA, NOTEBOOKS
 
 FORMAT = 2
@@ -89,7 +90,9 @@ def upgrade(path: Path, folder: Path) -> str:
 def prepare(folder: Path) -> list[str]:
     """Upgrade the lessons that are there, and copy those that are not. Returns what to say."""
     if folder == NOTEBOOKS:
-        raise ValueError(f"{folder} holds the course's own copies. Choose another folder.")
+        raise ValueError(
+            tr("{folder} holds the course's own copies. Choose another folder.", folder=folder)
+        )
     outcomes = {path: upgrade(path, folder) for path in notebooks_in(folder)}
     lessons = [path.relative_to(NOTEBOOKS).as_posix() for path in notebooks_in(NOTEBOOKS)]
     missing = [lesson for lesson in lessons if not os.path.lexists(folder / lesson)]
@@ -102,14 +105,25 @@ def prepare(folder: Path) -> list[str]:
         return [str(path.relative_to(folder)) for path in outcomes if outcomes[path] == outcome]
 
     carried, unknown = named("carried"), named("unknown")
-    done = {"copied": len(missing), "upgraded": len(named("replaced") + carried)}
-    counts = " and ".join(f"{number} {what}" for what, number in done.items() if number)
+    upgraded = len(named("replaced") + carried)
+    done = {
+        tr("{count} copied", count=len(missing)): missing,
+        tr("{count} upgraded", count=upgraded): upgraded,
+    }
+    counts = tr(" and ").join(what for what, applies in done.items() if applies)
     lines = {
-        f"The lessons are in {folder}: {counts}.": counts,
-        f"You had changed {', '.join(carried)}. What you wrote is in its place, or at the end. "
-        f"The old files are in {BACKUPS}/, unchanged.": carried,
-        f"Left alone, as it cannot be read as a lesson: {', '.join(unknown)}. "
-        "Rename it to get the course's copy.": unknown,
+        tr("The lessons are in {folder}: {counts}.", folder=folder, counts=counts): counts,
+        tr(
+            "You had changed {files}. What you wrote is in its place, or at the end. "
+            "The old files are in {backups}/, unchanged.",
+            files=", ".join(carried),
+            backups=BACKUPS,
+        ): carried,
+        tr(
+            "Left alone, as it cannot be read as a lesson: {files}. "
+            "Rename it to get the course's copy.",
+            files=", ".join(unknown),
+        ): unknown,
     }
     return [line for line, applies in lines.items() if applies]
 

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from decoding_lib.engine.filtering import Filter, apply_filters, name_of
 from decoding_lib.engine.records import Step, Steps
+from decoding_lib.language import tr
 from decoding_lib.models import Model, Tokens
 
 BATCH = 32  # past this a CPU gains little, and attention costs more
@@ -59,9 +60,12 @@ def refusing_state(
     ):
         if not (first.equal(first_again) and late.equal(late_again)):
             raise ValueError(
-                f"The filter {name_of(each)} keeps state or draws by itself, and the samples "
-                "would share that. Work it out from a parameter `new` or `rng`, or make a "
-                "fresh filter for each call of dl.run."
+                tr(
+                    "The filter {each} keeps state or draws by itself, and the samples "
+                    "would share that. Work it out from a parameter `new` or `rng`, or "
+                    "make a fresh filter for each call of dl.run.",
+                    each=name_of(each),
+                )
             )
 
 

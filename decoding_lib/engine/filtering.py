@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from decoding_lib.engine.records import require_choice
+from decoding_lib.language import tr
 from decoding_lib.limits import RULES, require
 from decoding_lib.models import Model, Tokens
 from decoding_lib.models.base import split_source
@@ -45,7 +46,7 @@ def checked(plain: Filter) -> Filter:
 def as_list(filters: Filters) -> list[Filter]:
     """An iterator would be used up by the first step."""
     if callable(filters):
-        raise TypeError("filters must be a list, even of one: filters=[my_filter].")
+        raise TypeError(tr("filters must be a list, even of one: filters=[my_filter]."))
     return list(filters)
 
 
@@ -80,8 +81,11 @@ def apply_filters(
         )
         if not (isinstance(logits, Tensor) and logits.shape == shape and logits.max() < np.inf):
             raise ValueError(
-                f"The filter {name_of(one_filter)} must return a tensor with a logit for every "
-                "token, and no NaN or +inf."
+                tr(
+                    "The filter {one_filter} must return a tensor with a logit for every "
+                    "token, and no NaN or +inf.",
+                    one_filter=name_of(one_filter),
+                )
             )
     return logits
 

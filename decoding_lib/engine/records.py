@@ -9,10 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from decoding_lib.language import later, tr
 from decoding_lib.models import Tokens
 
 LEADERS = 12  # how many of the likeliest tokens a record keeps, before and after the filters
-NOTHING_LEFT = "The filters removed every token, so there is nothing to choose. Loosen one."
+NOTHING_LEFT = later(
+    "The filters removed every token, so there is nothing to choose. Loosen one."
+)
 
 
 class Candidate(NamedTuple):
@@ -52,7 +55,7 @@ Steps = Iterator[Step]
 def require_choice(filtered: Tensor) -> None:
     """Raise an error if the filters have left no token that can be chosen."""
     if filtered.numpy().max() == -inf:
-        raise ValueError(NOTHING_LEFT)
+        raise ValueError(tr(NOTHING_LEFT))
 
 
 def best_ids(scores: Tensor, k: int) -> list[int]:
@@ -70,7 +73,7 @@ def describe(logits: Tensor, filtered: Tensor, *also: int) -> Distribution:
     row, probs = logits.numpy(), logits.softmax(-1).numpy()
     kept = np.flatnonzero(filtered.numpy() > -inf)  # often few, which saves most of the work
     if not len(kept):
-        raise ValueError(NOTHING_LEFT)
+        raise ValueError(tr(NOTHING_LEFT))
     ids, final, mass = {*best_ids(logits, LEADERS), *also}, probs, probs.sum()
     if not np.array_equal(row, filtered.numpy()):
         left, final = torch.from_numpy(filtered.numpy()[kept]), np.zeros_like(probs)
@@ -124,4 +127,4 @@ class BeamStep:
         lists = ([Beam(*pair) for pair in pairs] for pairs in (ranked, live, finished))
         (self.ranked, self.live, self.finished), self.length_penalty = lists, length_penalty
         if not self.live and not self.finished:
-            raise ValueError(NOTHING_LEFT)
+            raise ValueError(tr(NOTHING_LEFT))

@@ -7,6 +7,7 @@ from typing import Any
 
 from decoding_lib.engine.passages import legend, passage
 from decoding_lib.engine.records import Step
+from decoding_lib.language import tr
 from decoding_lib.markup.blocks import Html, block
 from decoding_lib.models import Model, Tokens
 from decoding_lib.models.wordbook import Wordbook
@@ -91,13 +92,17 @@ class Results(list[Result]):
 def compare(results: Mapping[Any, Result | Sequence[Result]]) -> Html:
     """Show results, or lists of them, one below the other under their labels."""
     if not isinstance(results, Mapping):
-        raise TypeError('compare takes a dict of labels and results: compare({"a": result}).')
+        raise TypeError(
+            tr('compare takes a dict of labels and results: compare({"a": result}).')
+        )
     html, plain = "", []
     for label, group in results.items():
         html += block(escape(str(label)), "font-size:13px;font-style:italic;margin-top:8px")
         for each in group if isinstance(group, Sequence) else [group]:
             if not isinstance(each, Result):
-                raise TypeError(f"{label!r} must label a result, such as dl.run gives.")
+                raise TypeError(
+                    tr("{label!r} must label a result, such as dl.run gives.", label=label)
+                )
             html += passage(each.model, each.prompt, each.steps)
             plain.append(f"[{label}]{each.text}")
     return Html(html + legend(), "\n".join(plain))

@@ -12,6 +12,7 @@ from decoding_lib.engine.batching import lockstep
 from decoding_lib.engine.filtering import Filters, apply_filters, as_list
 from decoding_lib.engine.records import BeamStep, Distribution, Step, Steps, describe, record
 from decoding_lib.engine.results import Result, Results
+from decoding_lib.language import tr
 from decoding_lib.limits import require
 from decoding_lib.models import Model, Tokens
 from decoding_lib.models.base import Chat
@@ -55,12 +56,20 @@ def steps_of(
         model.check_room(prompt, limit)
     items = strategy(model, list(prompt), **settings)
     if not isinstance(items, Iterable):
-        raise TypeError(f"A strategy must yield its tokens, not return {reprlib.repr(items)}.")
+        raise TypeError(
+            tr(
+                "A strategy must yield its tokens, not return {items}.",
+                items=reprlib.repr(items),
+            )
+        )
     for step in islice(recorded(model, prompt, items), limit):
         if not isinstance(step, Step):
             raise TypeError(
-                f"This needs a strategy that yields one token a step, not {type(step).__name__}."
-                " For beams use dl.run_beams, and for best_of_n dl.last."
+                tr(
+                    "This needs a strategy that yields one token a step, not {step}. For "
+                    "beams use dl.run_beams, and for best_of_n dl.last.",
+                    step=type(step).__name__,
+                )
             )
         yield step
 
@@ -105,7 +114,7 @@ def run_many(
     the plain seed's, so the first result is the one that `run` gives.
     """
     if isinstance(prompts, str) or any(isinstance(each, dict) for each in prompts):
-        raise TypeError("prompts must be a list. For n samples of one, pass [prompt] * n.")
+        raise TypeError(tr("prompts must be a list. For n samples of one, pass [prompt] * n."))
     settings = {"max_new_tokens": USUAL_LIMIT} | settled(strategy, settings)
     if max_new_tokens is not None:
         settings["max_new_tokens"] = max_new_tokens
@@ -139,7 +148,7 @@ def run_beams(
     tokens = as_tokens(model, prompt)
     end = last(search(model, list(tokens), **settings))
     if not isinstance(end, BeamStep):
-        raise TypeError("run_beams needs a beam search. For other strategies use dl.run.")
+        raise TypeError(tr("run_beams needs a beam search. For other strategies use dl.run."))
     return Results(
         Result(
             model,
@@ -155,7 +164,7 @@ def replay(model: Model, prompt: Prompt, new: Tokens) -> Result:
     """Look at a continuation that is already written, such as a person's, step by step."""
     tokens = as_tokens(model, prompt)
     if not isinstance(new, list) or not new:
-        raise ValueError("new must be token ids: model.encode(text, starts_text=False).")
+        raise ValueError(tr("new must be token ids: model.encode(text, starts_text=False)."))
     model.check_room(tokens, len(new))
     steps: list[Step] = []
     for start in range(0, len(new), REPLAY_BATCH):

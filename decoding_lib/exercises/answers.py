@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from decoding_lib.language import tr
+
 
 class Items(list[Any]):
     kind: type = list  # what the learner made it as, for showing it to them
@@ -93,20 +95,24 @@ def near(shares: Any, chances: Any, calls: int) -> bool:
 
 def as_token(value: Any, vocab_size: int) -> int:
     if not hasattr(value, "__index__") or not 0 <= operator.index(value) < vocab_size:
-        raise ValueError(f"It gave {reprlib.repr(value)}, which is not a token id.")
+        raise ValueError(
+            tr("It gave {value}, which is not a token id.", value=reprlib.repr(value))
+        )
     return int(value)
 
 
 def as_numbers(value: Any, like: Tensor, *_: Any) -> Tensor:
     if value is None:
-        raise ValueError("It gave None. Does every path through it end with `return`?")
+        raise ValueError(tr("It gave None. Does every path through it end with `return`?"))
     row = torch.as_tensor(value, dtype=torch.float32)
     if row.shape != like.shape or not row.max() < inf:
-        raise ValueError(f"It must give {len(like):,} numbers, and no NaN or +inf.")
+        raise ValueError(
+            tr("It must give {count:,} numbers, and no NaN or +inf.", count=len(like))
+        )
     return row
 
 
 def as_logits(value: Any, logits: Tensor, *_: Any) -> Tensor:
     if (row := as_numbers(value, logits)).max() == -inf:
-        raise ValueError("It removed every token.")
+        raise ValueError(tr("It removed every token."))
     return row

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from decoding_lib.exercises.answers import plain
 from decoding_lib.exercises.exercise import Case, Exercise
 from decoding_lib.exercises.source import Function
+from decoding_lib.language import tr
 
 # One call is stopped only when it is past both. The count is the same on any machine, however
 # busy; the time spares a right answer that takes many cheap steps.
@@ -109,4 +110,4 @@ def learners_line(function: Function, error: BaseException) -> str:
     """Where in the learner's own cell the error arose."""
     file = getattr(getattr(function, "__code__", None), "co_filename", None)
     own = [each for each in traceback.extract_tb(error.__traceback__) if each.filename == file]
-    return f"line {own[-1].lineno}: {own[-1].line}" if own else ""
+    return tr("line {number}: {line}", number=own[-1].lineno, line=own[-1].line) if own else ""

@@ -14,13 +14,14 @@ from decoding_lib.exercises.answers import as_logits, is_row, same_logits
 from decoding_lib.exercises.attempt import Attempt, attempt
 from decoding_lib.exercises.exercise import Case, Exercise
 from decoding_lib.exercises.source import Function, plain_source
+from decoding_lib.language import later
 from decoding_lib.models import TableModel
 
-NO_SOFTMAX = (
+NO_SOFTMAX = later(
     "It would be right if the logits were probabilities, but they are raw scores. "
     "Apply softmax(-1) wherever you need probabilities."
 )
-NOT_NORMALISED = (
+NOT_NORMALISED = later(
     "It would be right if the logits were log-probabilities, but each row is shifted by its own "
     "amount, often near -100. Use softmax(-1) for probabilities, or log_softmax(-1) for their logs."
 )
@@ -29,7 +30,9 @@ NOT_NORMALISED = (
 def hint_for(function: Function, exercise: Exercise, attempts: list[Attempt]) -> str:
     crashed = attempts[-1].error is not None
     if not crashed and all(each.value is None for each in attempts) and never_returns(function):
-        return "Your function returns nothing. Does it end with `return`, or have a `yield`?"
+        return later(
+            "Your function returns nothing. Does it end with `return`, or have a `yield`?"
+        )
     for hint, source in exercise.mistakes.items():
         if behaves_like(exercise.define(source), function, exercise, attempts):
             return hint

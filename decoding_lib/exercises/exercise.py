@@ -38,6 +38,7 @@ class Exercise:
     accepts: Callable[..., bool] | None = None
     observe: Function = call  # what to judge, if not the value of one call
     observed: str = ""  # that, in words
+    calls: int = 1  # how many it makes, for those words
     # A Build step has usable(value, *case): the value as later cells need it, or an error.
     usable: Function | None = None
 

@@ -8,6 +8,7 @@ from torch import tensor
 from decoding_lib.exercises.answers import as_token, is_row, near
 from decoding_lib.exercises.cases import CALLS, pick, random_logits, share_of_each
 from decoding_lib.exercises.exercise import Exercise
+from decoding_lib.language import later
 from decoding_lib.strategies.sampling import draw
 
 rng = np.random.default_rng(0)
@@ -21,7 +22,8 @@ DRAW = Exercise(
     same=lambda shares, others: near(shares, others, CALLS // 2),
     accepts=lambda shares, logits, rng: near(shares, logits.softmax(-1).tolist(), CALLS),
     observe=lambda function, logits, rng: share_of_each(function, len(logits), logits, rng),
-    observed=f"The numbers are each token's share of {CALLS:,} draws.",
+    observed=later("The numbers are each token's share of {calls:,} draws."),
+    calls=CALLS,
     usable=lambda token, logits, rng: as_token(token, len(logits)),
 )
 
@@ -58,7 +60,8 @@ DRAW_MANY = Exercise(
     observe=lambda function, probs, n, seed: [
         function(probs, n, seed + i) for i in range(SEEDS)
     ],
-    observed=f"These are the draws for that seed and those after it, {SEEDS} in all.",
+    observed=later("These are the draws for that seed and those after it, {calls} in all."),
+    calls=SEEDS,
     find_the_bug=True,
     accepts=fits,
 )

@@ -11,6 +11,7 @@ from decoding_lib.exercises.answers import as_token, close
 from decoding_lib.exercises.cases import Rng, pick, random_logits, random_start, random_tokens
 from decoding_lib.exercises.exercise import Case, Exercise
 from decoding_lib.exercises.lesson_02 import cat, lopsided, thanks, tree
+from decoding_lib.language import tr
 from decoding_lib.models import Model, TableModel, Tokens
 from decoding_lib.strategies import beam_search, exhaustive_search
 from decoding_lib.strategies.beam import Beams, best_extensions, set_aside
@@ -39,11 +40,14 @@ def as_extensions(value: Any, beams: Beams, logprobs: Any, count: int) -> Beams:
         not ids or ids[:-1] not in parents for ids, _ in longer
     ):
         raise ValueError(
-            f"It must give 1 to {count} beams, each one token longer than an old one."
+            tr(
+                "It must give 1 to {count} beams, each one token longer than an old one.",
+                count=count,
+            )
         )
     totals = tensor([total for _, total in longer])
     if not totals.max().isfinite():
-        raise ValueError("Its best log-probability must be finite, and none may be NaN.")
+        raise ValueError(tr("Its best log-probability must be finite, and none may be NaN."))
     return longer
 
 
@@ -85,7 +89,7 @@ def as_two_lists(value: Any, ranked: Beams, finished: Beams, *_: Any) -> tuple[B
     known = all(b in ranked for b in live) and all(b in ranked + finished for b in ended)
     if not known or not live + ended:
         raise ValueError(
-            "It must give two lists of the beams that it was given, not both empty."
+            tr("It must give two lists of the beams that it was given, not both empty.")
         )
     return live, ended
 

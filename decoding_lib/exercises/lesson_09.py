@@ -17,6 +17,7 @@ from decoding_lib.exercises.cases import Rng, pick, random_logits, random_tokens
 from decoding_lib.exercises.exercise import Exercise
 from decoding_lib.exercises.source import Function
 from decoding_lib.filters import min_p, temperature, xtc
+from decoding_lib.language import later
 
 MIN_P = Exercise(
     min_p,
@@ -70,7 +71,8 @@ XTC = Exercise(
     same=lambda mean, other: is_row(mean, other) and np.allclose(mean, other, atol=0.06),
     accepts=is_a_mixture,
     observe=mean_odds,
-    observed=f"The numbers are each token's probability, averaged over {CALLS} calls.",
+    observed=later("The numbers are each token's probability, averaged over {calls} calls."),
+    calls=CALLS,
     usable=as_logits,
 )
 

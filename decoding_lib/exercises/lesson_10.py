@@ -9,6 +9,7 @@ from torch import Tensor, tensor
 from decoding_lib.exercises.answers import as_token, near
 from decoding_lib.exercises.cases import CALLS, Rng, pick, random_probs, share_of_each
 from decoding_lib.exercises.exercise import Case, Exercise
+from decoding_lib.language import later
 from decoding_lib.strategies.speculative import accept_or_correct
 
 PAIRS = [
@@ -44,7 +45,8 @@ ACCEPT_OR_CORRECT = Exercise(
     same=lambda shares, others: near(shares, others, CALLS // 2),
     accepts=follows_the_rule,
     observe=lambda function, p, *rest: share_of_each(function, len(p), p, *rest),
-    observed=f"The numbers are each token's share of {CALLS:,} calls.",
+    observed=later("The numbers are each token's share of {calls:,} calls."),
+    calls=CALLS,
     usable=lambda token, p, *_: as_token(token, len(p)),
 )
 

@@ -8,6 +8,7 @@ from decoding_lib.exercises.cases import (
     pick,
 )
 from decoding_lib.exercises.exercise import Case, Exercise
+from decoding_lib.language import tr
 from decoding_lib.strategies.best_of_n import Sample, by_checker, by_vote
 
 
@@ -25,7 +26,7 @@ def is_even(text: str) -> bool:
 
 def as_one_of(value: Any, samples: list[Sample], *_: Any) -> Sample:
     if value not in samples:
-        raise ValueError("It must give one of the samples.")
+        raise ValueError(tr("It must give one of the samples."))
     return samples[samples.index(value)]
 
 

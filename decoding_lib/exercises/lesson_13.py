@@ -10,6 +10,7 @@ from decoding_lib.exercises.answers import as_token, is_row
 from decoding_lib.exercises.cases import Rng, pick, random_tokens
 from decoding_lib.exercises.exercise import Case, Exercise
 from decoding_lib.exercises.source import Function
+from decoding_lib.language import later, tr
 from decoding_lib.models import Tokens
 from decoding_lib.models.watching import watching
 from decoding_lib.strategies.bare import (
@@ -35,7 +36,7 @@ def tiny() -> Any:
             return self
 
         def __repr__(self) -> str:
-            return "a tiny random GPT-2"
+            return tr("a tiny random GPT-2")
 
     sizes = {"n_embd": 16, "n_layer": 1, "n_head": 2, "n_positions": 32, "vocab_size": SIZE}
     ends = {"bos_token_id": None, "eos_token_id": None, "tie_word_embeddings": False}
@@ -53,7 +54,9 @@ def with_reads(function: Function, network: Any, *rest: Any) -> list[Any]:
     return [[token for token, _ in tokens], reads[: len(tokens)]]
 
 
-WITH_READS = "First come the tokens, then how many the network read in each row, at each step."
+WITH_READS = later(
+    "First come the tokens, then how many the network read in each row, at each step."
+)
 
 CACHED_GREEDY = Exercise(
     cached_greedy,
@@ -75,7 +78,12 @@ def as_batch(value: Any, prompts: list[Tokens]) -> tuple[Tensor, ...]:
     if [(type(part), part.dtype, part.shape) for part in value] != [
         (Tensor, torch.long, shape)
     ] * 3:
-        raise ValueError(f"It must give three tensors of whole numbers, each of shape {shape}.")
+        raise ValueError(
+            tr(
+                "It must give three tensors of whole numbers, each of shape {shape}.",
+                shape=shape,
+            )
+        )
     return tuple(value)
 
 
@@ -100,7 +108,7 @@ def touchy(logits: Tensor) -> int:
 
 def as_step(tokens: Any, network: Any, prompts: list[Tokens], *_: Any) -> Tokens:
     if len(tokens) != len(prompts):
-        raise ValueError("It must yield a list with a token for each prompt.")
+        raise ValueError(tr("It must yield a list with a token for each prompt."))
     return [as_token(token, network.config.vocab_size) for token in tokens]
 
 
@@ -134,7 +142,7 @@ def random_text(rng: Rng) -> Case:
 
 def as_text(value: Any, *_: Any) -> str:
     if not isinstance(value, str):
-        raise ValueError("It must give a text.")
+        raise ValueError(tr("It must give a text."))
     return value
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from decoding_lib.exercises.cases import Rng, pick
 from decoding_lib.exercises.exercise import Case, Exercise
+from decoding_lib.language import tr
 from decoding_lib.strategies.consensus import minimum_bayes_risk
 
 
@@ -27,7 +28,7 @@ def agrees_most(answer: Any, texts: list[str], similarity: Any) -> bool:
 
 def as_one_of(value: Any, texts: list[str], *_: Any) -> str:
     if value not in texts:
-        raise ValueError("It must give one of the texts.")
+        raise ValueError(tr("It must give one of the texts."))
     return value
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from decoding_lib.exercises.answers import close, is_row, plain
 from decoding_lib.exercises.exercise import Case, Exercise
+from decoding_lib.language import later, tr
 from decoding_lib.models import TableModel
 
 ITEMS = 12  # of a list
@@ -20,20 +21,31 @@ def show_case(exercise: Exercise, case: Case) -> str:
 
 def show_printed(text: str) -> str:
     lines = [line[:100] for line in text.splitlines()]
-    return "\n".join(lines[:4] + [f"... and {len(lines) - 4:,} more lines"] * (len(lines) > 4))
+    return "\n".join(
+        lines[:4]
+        + [tr("... and {count:,} more lines", count=len(lines) - 4)] * (len(lines) > 4)
+    )
 
 
 def show(value: Any, case: Case = ()) -> str:
     """Where the case has a toy, token ids come with their words."""
     if isinstance(value, TableModel) and value.name == "random":
-        return f"a random model with {value.vocab_size} tokens, and end_ids {[*value.end_ids]}"
+        return tr(
+            "a random model with {size} tokens, and end_ids {ends}",
+            size=value.vocab_size,
+            ends=[*value.end_ids],
+        )
     if isinstance(value, TableModel):
         rows = (f"  {text}: {row}" for text, row in value.table.items())
-        return "\n".join(["a toy with these probabilities after each text", *rows])
+        return "\n".join([tr("a toy with these probabilities after each text"), *rows])
     if isinstance(value, np.random.Generator):
-        return "a seeded generator"
+        return tr("a seeded generator")
     if callable(value):
-        return repr(value) if hasattr(value, "forward") else value.__doc__ or "a function"
+        return (
+            repr(value)
+            if hasattr(value, "forward")
+            else tr(value.__doc__ or later("a function"))
+        )
     value = value if hasattr(value, "kind") else plain(value)
     if not isinstance(value, list):
         return (
@@ -61,6 +73,10 @@ def hidden_difference(right: Any, answer: Any) -> dict[str, str]:
         place = next((i for i, pair in enumerate(zip(answer, right)) if not close(*pair)), 0)
         if place >= ITEMS:
             return {
-                f"At position {place}": f"{show(right[place])}; yours {show(answer[place])}"
+                tr("At position {place}", place=place): tr(
+                    "{right}; yours {yours}",
+                    right=show(right[place]),
+                    yours=show(answer[place]),
+                )
             }
     return {}

@@ -20,15 +20,18 @@ from decoding_lib.exercises.attempt import CHECKING, learners_line
 from decoding_lib.exercises.checker import judge
 from decoding_lib.exercises.exercise import all_exercises
 from decoding_lib.exercises.source import Function
+from decoding_lib.language import later, tr
 from decoding_lib.markup.blocks import Html, note
 from decoding_lib.markup.palette import PENALTY
 
 # By the verdict's status: whose code it is, as in "Running ...".
 WHOSE = {
-    "passed": "your {}",
-    "wrong": "your {}, which has not passed its check, so expect other results than the text's",
-    "crashed": "the course's {}, as long as yours crashes",
-    "not attempted": "the course's {}, until you write yours",
+    "passed": later("your {name}"),
+    "wrong": later(
+        "your {name}, which has not passed its check, so expect other results than the text's"
+    ),
+    "crashed": later("the course's {name}, as long as yours crashes"),
+    "not attempted": later("the course's {name}, until you write yours"),
 }
 INSIDE_YOURS = ContextVar("inside yours", default=False)
 LISTENER: ContextVar[dict[str, str] | None] = ContextVar("listener", default=None)
@@ -51,10 +54,10 @@ def yours_or_ours(function: Function) -> Function:
     exercise = all_exercises().get(name)
     if not exercise or not (usable := exercise.usable):
         raise ValueError(
-            "Pass the Build step's function, under the name that the lesson gave it."
+            tr("Pass the Build step's function, under the name that the lesson gave it.")
         )
     verdict, solution = judge(yours, exercise), inspect.unwrap(exercise.solution)
-    whose, parameters = WHOSE[verdict.status].format(name), inspect.signature(solution)
+    whose, parameters = tr(WHOSE[verdict.status], name=name), inspect.signature(solution)
 
     def ours(*given: Any) -> Any:
         # It builds on the notebook's earlier Build steps, as the learner's version would.
@@ -85,7 +88,7 @@ def yours_or_ours(function: Function) -> Function:
                 count += 1
             if count:
                 return
-            raise ValueError("It yielded nothing.")
+            raise ValueError(tr("It yielded nothing."))
         except Exception as error:
             failure = error
         for item in islice(ours(*given), count, None):
@@ -98,7 +101,7 @@ def yours_or_ours(function: Function) -> Function:
         if CHECKING.get():  # one step's mistake must not fail the step that builds on it
             return (yours if verdict.passed else solution)(*given)
         if (notes := LISTENER.get()) is not None:
-            notes.setdefault(name, f"Running {whose}.")
+            notes.setdefault(name, tr("Running {whose}.", whose=whose))
         if verdict.status not in ("passed", "wrong"):
             return ours(*given)
         if INSIDE_YOURS.get():  # their later step expects its value as they returned it
@@ -108,7 +111,7 @@ def yours_or_ours(function: Function) -> Function:
     guarded: Any = stand_in if exercise.solution is solution else checked(stand_in)
     guarded.yours, guarded.verdict = (
         yours,
-        replace(verdict, running=f"The cells below run {whose}."),
+        replace(verdict, running=tr("The cells below run {whose}.", whose=whose)),
     )
     return guarded
 
@@ -120,10 +123,13 @@ def copies(given: tuple[Any, ...]) -> list[Any]:
 
 def report_failure(yours: Function, error: Any) -> None:
     line = learners_line(yours, error)
-    text = (
-        f"Your {yours.__name__} failed here, and the course's stood in wherever it did. "
-        f"{type(error).__name__}: {str(error)[:300]}" + f"\nAt {line}" * bool(line)
+    text = tr(
+        "Your {name} failed here, and the course's stood in wherever it did.",
+        name=yours.__name__,
     )
+    text += f" {type(error).__name__}: {str(error)[:300]}" + tr(
+        "\nAt {line}", line=line
+    ) * bool(line)
     if (notes := LISTENER.get()) is not None:
         notes[yours.__name__] = text
     elif not (told := told_in_cell(getattr(get_ipython(), "execution_count", 0))) & {yours}:

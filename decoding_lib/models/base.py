@@ -10,6 +10,7 @@ from typing import Any
 
 from torch import Tensor
 
+from decoding_lib.language import tr
 from decoding_lib.limits import (
     MAX_PROMPT_CHARACTERS,
     MAX_SEQUENCE_TOKENS,
@@ -72,7 +73,11 @@ class Model(ABC):
         size = len(text) if isinstance(text, str) else self.check_chat(text)
         if size > MAX_PROMPT_CHARACTERS:
             raise ValueError(
-                f"The prompt has {size:,} characters; the limit is {MAX_PROMPT_CHARACTERS:,}."
+                tr(
+                    "The prompt has {size:,} characters; the limit is {limit:,}.",
+                    size=size,
+                    limit=MAX_PROMPT_CHARACTERS,
+                )
             )
         ids = (
             self.tokenize(text, starts_text)
@@ -91,20 +96,29 @@ class Model(ABC):
         other = copy(self)
         other.end_ids = frozenset(ids)
         if not other.end_ids <= {*range(self.vocab_size)}:
-            raise ValueError(f"This model's token ids go from 0 to {self.vocab_size - 1}.")
+            raise ValueError(
+                tr("This model's token ids go from 0 to {last}.", last=self.vocab_size - 1)
+            )
         return other
 
     def check_chat(self, chat: Any) -> int:
         """Raise an error unless this model can read the chat. Returns its length in characters."""
         if not (isinstance(chat, list) and chat and all(map(is_message, chat))):
             raise TypeError(
-                'The prompt must be text, or a list of messages such as {"role": "user", '
-                f'"content": "Hi"}}, not {reprlib.repr(chat)}.'
+                tr(
+                    'The prompt must be text, or a list of messages such as {{"role": '
+                    '"user", "content": "Hi"}}, not {chat}.',
+                    chat=reprlib.repr(chat),
+                )
             )
         if not self.can_chat:
             raise ValueError(
-                f"{self.name!r} has no chat template, so it cannot read messages. Give it plain "
-                "text, or load an instruct model, such as 'HuggingFaceTB/SmolLM2-135M-Instruct'."
+                tr(
+                    "{name!r} has no chat template, so it cannot read messages. Give it "
+                    "plain text, or load an instruct model, such as "
+                    "'HuggingFaceTB/SmolLM2-135M-Instruct'.",
+                    name=self.name,
+                )
             )
         return sum(len(message["content"]) for message in chat)
 
@@ -130,26 +144,38 @@ class Model(ABC):
         """Raise an error unless each sequence is a list of token ids that the model can read."""
         for tokens in sequences:
             if not isinstance(tokens, list | tuple):
-                raise TypeError("A model takes a list of lists of token ids: logits([tokens]).")
+                raise TypeError(
+                    tr("A model takes a list of lists of token ids: logits([tokens]).")
+                )
             if kinds := {
                 kind for kind in set(map(type, tokens)) if not issubclass(kind, Integral)
             }:
                 raise TypeError(
-                    f"Token ids must be ints, not {kinds.pop().__name__}. "
-                    "For a tensor, use int(...). For a prompt, use model.encode(...)."
+                    tr(
+                        "Token ids must be ints, not {kinds}. For a tensor, use int(...). "
+                        "For a prompt, use model.encode(...).",
+                        kinds=kinds.pop().__name__,
+                    )
                 )
             if self.reads_source and SOURCE_END not in tokens:
                 raise ValueError(
-                    "This model's texts start with a source: model.encode(source)."
+                    tr("This model's texts start with a source: model.encode(source).")
                 )
             for part in split_source(tokens) if self.reads_source else [tokens]:
                 if not 1 <= len(part) <= self.context_length:
                     raise ValueError(
-                        f"The limit is 1 to {self.context_length} token ids, not {len(part)}."
+                        tr(
+                            "The limit is 1 to {context_length} token ids, not {count}.",
+                            context_length=self.context_length,
+                            count=len(part),
+                        )
                     )
                 if not 0 <= min(part) <= max(part) < self.vocab_size:
                     raise ValueError(
-                        f"This model's token ids go from 0 to {self.vocab_size - 1}."
+                        tr(
+                            "This model's token ids go from 0 to {last}.",
+                            last=self.vocab_size - 1,
+                        )
                     )
 
     def check_room(self, prompt: Tokens, max_new_tokens: int, sequences: int = 1) -> None:
@@ -157,16 +183,28 @@ class Model(ABC):
         require(max_new_tokens=max_new_tokens)
         if sequences * max_new_tokens > MAX_TOKENS_PER_CALL:
             raise ValueError(
-                f"{sequences:,} beams, candidates or samples with max_new_tokens={max_new_tokens} "
-                f"go past the limit of {MAX_TOKENS_PER_CALL:,} tokens in one call."
+                tr(
+                    "{sequences:,} beams, candidates or samples with "
+                    "max_new_tokens={max_new_tokens} go past the limit of {limit:,} "
+                    "tokens in one call.",
+                    sequences=sequences,
+                    max_new_tokens=max_new_tokens,
+                    limit=MAX_TOKENS_PER_CALL,
+                )
             )
         if isinstance(prompt, str):
-            raise TypeError("A strategy takes token ids: pass model.encode(prompt).")
+            raise TypeError(tr("A strategy takes token ids: pass model.encode(prompt)."))
         prompt = split_source(prompt)[1]
         if len(prompt) + max_new_tokens > self.context_length:
             raise ValueError(
-                f"The prompt's {len(prompt)} tokens and max_new_tokens={max_new_tokens} go past "
-                f"this model's limit of {self.context_length} tokens. Shorten one of them."
+                tr(
+                    "The prompt's {count} tokens and max_new_tokens={max_new_tokens} go "
+                    "past this model's limit of {context_length} tokens. Shorten one of "
+                    "them.",
+                    count=len(prompt),
+                    max_new_tokens=max_new_tokens,
+                    context_length=self.context_length,
+                )
             )
 
     def check_same_tokens(self, other: "Model") -> None:
@@ -175,7 +213,13 @@ class Model(ABC):
         if other.vocab_size != self.vocab_size or any(
             self.token_bytes(i) != other.token_bytes(i) for i in ids
         ):
-            raise ValueError(f"{self.name!r} and {other.name!r} must have the same tokenizer.")
+            raise ValueError(
+                tr(
+                    "{name!r} and {name2!r} must have the same tokenizer.",
+                    name=self.name,
+                    name2=other.name,
+                )
+            )
 
     def __repr__(self) -> str:
         return f"<model with {self.vocab_size:,} tokens>"

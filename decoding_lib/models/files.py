@@ -10,6 +10,8 @@ import huggingface_hub as hub
 from huggingface_hub import errors
 from safetensors import SafetensorError, safe_open
 
+from decoding_lib.language import tr
+
 # No *.py here: code that comes with a model is neither fetched nor run.
 SMALL_FILES = ["*.json", "*.jinja", "merges.txt", "vocab.txt", "*.model"]
 # A model loads without these, but then tokenizes, chats or stops in another way.
@@ -34,25 +36,29 @@ def weight_files(folder: Path) -> list[Path]:
 def fault_of(folder: Path) -> str:
     """What keeps the folder from holding a whole model, or ""."""
     if (folder / "adapter_config.json").is_file() and not (folder / "config.json").is_file():
-        return "it holds an adapter. Merge that into its base model first, with peft"
+        return tr("it holds an adapter. Merge that into its base model first, with peft")
     for file in (folder / name for name in wanted_files([f.name for f in folder.glob("*")])):
         if file.is_file() and file.stat().st_size < 200 and LFS_POINTER in file.read_bytes():
-            return f"{file.name} is a Git LFS pointer, not the file. Run `git lfs pull` there"
+            return tr(
+                "{file} is a Git LFS pointer, not the file. Run `git lfs pull` there",
+                file=file.name,
+            )
     try:
         weights = weight_files(folder)
     except (ValueError, KeyError):
-        return "the index of its weights is damaged. Copy or download it again"
+        return tr("the index of its weights is damaged. Copy or download it again")
     has_tokenizer = any(any(folder.glob(pattern)) for pattern in TOKENIZERS)
     if not (
         has_tokenizer and weights and all(map(Path.is_file, [folder / "config.json", *weights]))
     ):
-        return "it must hold config.json, a tokenizer and the weights"
+        return tr("it must hold config.json, a tokenizer and the weights")
     for file in (file for file in weights if file.suffix == ".safetensors"):
         try:
             safe_open(file, "numpy")
         except SafetensorError:
-            return (
-                f"{file.name} is cut off or damaged. Delete it, and copy or download it again"
+            return tr(
+                "{file} is cut off or damaged. Delete it, and copy or download it again",
+                file=file.name,
             )
     return ""
 
@@ -78,7 +84,13 @@ def find_local(name: str) -> Path | None:
 def download(name: str, weights: bool = True) -> Path:
     """Fetch a model into the Hugging Face cache, or with weights=False only its config."""
     if (folder := Path(name).expanduser()).is_dir():
-        raise ValueError(f"The folder {name!r} cannot be loaded: {fault_of(folder)}.")
+        raise ValueError(
+            tr(
+                "The folder {name!r} cannot be loaded: {fault_of}.",
+                name=name,
+                fault_of=fault_of(folder),
+            )
+        )
     try:
         # Each of these calls waits and tries again when the hub says that it is busy.
         folder = Path(hub.hf_hub_download(name, "config.json")).parent
@@ -93,11 +105,18 @@ def download(name: str, weights: bool = True) -> Path:
         Exception
     ) as error:  # the hub's client raises many kinds, and changes them by version
         faults = [
-            f"The copy in {f} cannot be loaded: {fault_of(f)}." for f in own_folders(name)
+            tr("The copy in {folder} cannot be loaded: {fault}.", folder=f, fault=fault_of(f))
+            for f in own_folders(name)
         ]
         raise ValueError(" ".join([*faults, why_not(name, error)])) from None
     if weights and (fault := fault_of(folder)):
-        raise ValueError(f"The download in {folder} cannot be loaded: {fault}.")
+        raise ValueError(
+            tr(
+                "The download in {folder} cannot be loaded: {fault}.",
+                folder=folder,
+                fault=fault,
+            )
+        )
     return folder
 
 
@@ -107,20 +126,28 @@ def why_not(name: str, error: BaseException) -> str:
         (e.response.status_code for e in causes if isinstance(e, errors.HfHubHTTPError)), 0
     )
     if isinstance(error, errors.HFValidationError):
-        return f"{name!r} is neither a hub name, such as 'openai-community/gpt2', nor a folder."
-    if status in (401, 403, 404):
-        return (
-            f"The hub has no model {name!r} that you may read. Check the spelling, such as "
-            "'openai-community/gpt2'. For a gated model, run `hf auth login` first."
+        return tr(
+            "{name!r} is neither a hub name, such as 'openai-community/gpt2', nor a folder.",
+            name=name,
         )
-    cause, advice = type(error).__name__, "Go online and run `decoding-course download`"
+    if status in (401, 403, 404):
+        return tr(
+            "The hub has no model {name!r} that you may read. Check the spelling, such as "
+            "'openai-community/gpt2'. For a gated model, run `hf auth login` first.",
+            name=name,
+        )
+    cause, advice = type(error).__name__, tr("Go online and run `decoding-course download`")
     if status:
-        cause = f"the hub kept answering {status}" + ", too many requests" * (status == 429)
-        advice = "Try again in a few minutes"
-    return (
-        f"{name!r} is not on this machine, and downloading it failed ({cause}). {advice}, or set "
+        cause = tr("the hub kept answering {status}", status=status)
+        cause += tr(", too many requests") * (status == 429)
+        advice = tr("Try again in a few minutes")
+    return tr(
+        "{name!r} is not on this machine, and downloading it failed ({cause}). {advice}, or set "
         "HF_ENDPOINT to a mirror, or set DECODING_MODEL_FOLDER to a folder made by "
-        "`decoding-course download --to FOLDER`."
+        "`decoding-course download --to FOLDER`.",
+        name=name,
+        cause=cause,
+        advice=advice,
     )
 
 

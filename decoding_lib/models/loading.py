@@ -17,6 +17,7 @@ from transformers.models.auto.modeling_auto import (
     MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES,
 )
 
+from decoding_lib.language import tr
 from decoding_lib.models.base import Model
 from decoding_lib.models.files import download, find_local, locate
 from decoding_lib.models.pretrained import PretrainedModel
@@ -31,7 +32,7 @@ def fault_of_device(device: str) -> str:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch warns at length, and we say it in a line
         if device.startswith("cuda") and not torch.cuda.is_available():
-            return "this build of torch and the driver do not work together"
+            return tr("this build of torch and the driver do not work together")
         try:
             float(torch.ones(2, device=device).sum())
         except (RuntimeError, AssertionError) as error:
@@ -49,15 +50,31 @@ def pick_device(device: str = "auto") -> torch.device:
         while fault := fault_of_device(listed[0]):
             faults.append(f"{listed.pop(0)} ({fault})")
         if faults:
-            print(f"Running on {listed[0]}, as torch cannot use {faults[0]}.")
+            print(
+                tr(
+                    "Running on {device}, as torch cannot use {other}.",
+                    device=listed[0],
+                    other=faults[0],
+                )
+            )
         return torch.device(listed[0])
     if str(device) not in listed and f"{device}:0" not in listed:
         raise ValueError(
-            f"device (or DECODING_DEVICE) must be auto or one that this machine has "
-            f"({', '.join(listed)}), not {device!r}."
+            tr(
+                "device (or DECODING_DEVICE) must be auto or one that this machine has "
+                "({listed}), not {device!r}.",
+                listed=", ".join(listed),
+                device=device,
+            )
         )
     if fault := fault_of_device(str(device)):
-        raise ValueError(f"torch cannot use {device} ({fault}). Choose auto or cpu.")
+        raise ValueError(
+            tr(
+                "torch cannot use {device} ({fault}). Choose auto or cpu.",
+                device=device,
+                fault=fault,
+            )
+        )
     return torch.device(device)
 
 
@@ -69,8 +86,12 @@ def reading(name: str) -> Iterator[None]:
     except Exception as error:
         cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
         raise ValueError(
-            f"The files of {name!r} could not be read ({cause}). If one is cut off or damaged, "
-            "delete it, and copy or download it again."
+            tr(
+                "The files of {name!r} could not be read ({cause}). If one is cut off or "
+                "damaged, delete it, and copy or download it again.",
+                name=name,
+                cause=cause,
+            )
         ) from error
 
 
@@ -87,9 +108,13 @@ def reader_for(name: str, folder: Path) -> Any:
     elif kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and not encoder:
         return transformers.AutoModelForCausalLM
     raise ValueError(
-        f"{name!r} (of type {kind!r}) is not a model from text to text that transformers has "
-        "built in. Encoders, and models that bring their own code, do not work here. "
-        "Try 'openai-community/gpt2'."
+        tr(
+            "{name!r} (of type {kind!r}) is not a model from text to text that "
+            "transformers has built in. Encoders, and models that bring their own code, "
+            "do not work here. Try 'openai-community/gpt2'.",
+            name=name,
+            kind=kind,
+        )
     )
 
 
@@ -98,7 +123,13 @@ def load_network(name: Name, device: str = "auto", dtype: str = "float32") -> An
     name = os.fspath(name)
     place = pick_device(device)
     if dtype not in DTYPES:
-        raise ValueError(f"dtype must be one of {', '.join(DTYPES)}, not {dtype!r}.")
+        raise ValueError(
+            tr(
+                "dtype must be one of {dtypes}, not {dtype!r}.",
+                dtypes=", ".join(DTYPES),
+                dtype=dtype,
+            )
+        )
     folder = locate(name)
     reader = reader_for(name, folder)
     # A loading bar would put widget state into the learner's notebook file.
@@ -140,11 +171,14 @@ def adopt(network: Any, tokenizer: Any, moved: bool) -> Model:
         isinstance(network, torch.nn.Module) and hasattr(network, "generate") and tokenizer
     ):
         raise TypeError(
-            "load_model takes a name or a folder alone, or a transformers model that can "
-            "generate together with its tokenizer: load_model(network, tokenizer=tokenizer)."
+            tr(
+                "load_model takes a name or a folder alone, or a transformers model that "
+                "can generate together with its tokenizer: load_model(network, "
+                "tokenizer=tokenizer)."
+            )
         )
     if moved:
         raise ValueError(
-            "Your network keeps its device and dtype. Change them with network.to()."
+            tr("Your network keeps its device and dtype. Change them with network.to().")
         )
     return PretrainedModel(network, tokenizer, str(network.name_or_path) or "your network")

@@ -7,6 +7,7 @@ from math import isclose
 import torch
 from torch import Tensor
 
+from decoding_lib.language import tr
 from decoding_lib.models.base import Model, Tokens
 from decoding_lib.paths import DATA
 
@@ -30,8 +31,12 @@ class TableModel(Model):
         for context, row in table.items():
             if not isclose(sum(row.values()), 1, abs_tol=1e-6) or min(row.values()) < 0:
                 raise ValueError(
-                    f"The probabilities after {context!r} must be 0 or more and add up to 1, "
-                    f"not {list(row.values())}."
+                    tr(
+                        "The probabilities after {context!r} must be 0 or more and add up "
+                        "to 1, not {row}.",
+                        context=context,
+                        row=list(row.values()),
+                    )
                 )
         # Words that can be predicted come first, so a one-row toy's ids are 0, 1, 2, ...
         predicted = [word for row in table.values() for word in row]
@@ -63,13 +68,19 @@ class TableModel(Model):
         self.check_sequences(sequences)
         words = [self.words[tokens[-1]] for tokens in sequences]
         if missing := [word for word in words if word not in self.word_vectors]:
-            raise ValueError(f"This toy model has no vector for {missing[0]!r}.")
+            raise ValueError(
+                tr("This toy model has no vector for {missing!r}.", missing=missing[0])
+            )
         return torch.tensor([self.word_vectors[word] for word in words], dtype=torch.float32)
 
     def tokenize(self, text: str, starts_text: bool = True) -> Tokens:
         if unknown := [word for word in text.split() if word not in self.ids]:
             raise ValueError(
-                f"This toy model does not know {unknown[0]!r}. It knows: {', '.join(self.words)}."
+                tr(
+                    "This toy model does not know {unknown!r}. It knows: {words}.",
+                    unknown=unknown[0],
+                    words=", ".join(self.words),
+                )
             )
         return [self.ids[word] for word in text.split()]
 
@@ -87,5 +98,11 @@ def load_toy(name: str) -> TableModel:
     """Load one of the course's toy models, such as "dream"."""
     files = {file.stem: file for file in sorted((DATA / "toys").glob("*.json"))}
     if name not in files:
-        raise ValueError(f"There is no toy model {name!r}. The toys are: {', '.join(files)}.")
+        raise ValueError(
+            tr(
+                "There is no toy model {name!r}. The toys are: {files}.",
+                name=name,
+                files=", ".join(files),
+            )
+        )
     return TableModel(**json.loads(files[name].read_bytes()), name=name)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from decoding_lib.engine.batching import lockstep
 from decoding_lib.engine.filtering import Filters, as_list
 from decoding_lib.engine.records import Step, Steps
+from decoding_lib.language import tr
 from decoding_lib.limits import require
 from decoding_lib.models import Model, Tokens
 from decoding_lib.strategies.sampling import sample
@@ -64,7 +65,9 @@ def best_of_n(
 ) -> Iterator[Shortlist]:
     """Write n one-line answers side by side. The last shortlist holds the winner."""
     if isinstance(seed, tuple):
-        raise TypeError("best_of_n is a batch already. Run it with dl.last(best_of_n(...)).")
+        raise TypeError(
+            tr("best_of_n is a batch already. Run it with dl.last(best_of_n(...)).")
+        )
     require(answers=n, seed=seed)
     filters = as_list(filters)
 

@@ -1,6 +1,7 @@
 """Exhaustive search: the right answer, at a price that only toy models can pay."""
 
 from decoding_lib.engine.records import Beam
+from decoding_lib.language import tr
 from decoding_lib.limits import MAX_EXHAUSTIVE_TOKENS
 from decoding_lib.models import Model, Tokens
 
@@ -20,8 +21,12 @@ def exhaustive_search(model: Model, prompt: Tokens, max_new_tokens: int) -> list
         visited += len(possible) * (len(tokens) + 1)
         if visited > MAX_EXHAUSTIVE_TOKENS:
             raise ValueError(
-                f"max_new_tokens={max_new_tokens} means more than {MAX_EXHAUSTIVE_TOKENS:,} "
-                "tokens to visit. Use fewer tokens, a toy model or beam search."
+                tr(
+                    "max_new_tokens={max_new_tokens} means more than {limit:,} tokens to "
+                    "visit. Use fewer tokens, a toy model or beam search.",
+                    max_new_tokens=max_new_tokens,
+                    limit=MAX_EXHAUSTIVE_TOKENS,
+                )
             )
         waiting += [Beam(tokens + [i], logprob + float(logprobs[i])) for i in possible]
     return sorted(complete, key=lambda beam: (-beam.logprob, beam.tokens))

@@ -8,6 +8,7 @@ import traitlets
 from torch import Tensor
 
 from decoding_lib.engine.passages import PROMPT_TOKENS_SHOWN, passage
+from decoding_lib.language import tr
 from decoding_lib.models import Model, Tokens
 from decoding_lib.views.controls import button
 from decoding_lib.views.explorer import LAST, Explorer
@@ -25,7 +26,7 @@ class Picks(widgets.HBox):
         self.offered: Tokens = []
         self.buttons = [button("", lambda i=i: self.pick(i)) for i in range(ROWS_SHOWN)]
         label = widgets.Label(
-            "click to append",
+            tr("click to append"),
             layout={"width": "120px", "justify_content": "flex-end", "display": "flex"},
         )
         super().__init__(
@@ -65,7 +66,7 @@ def be_the_decoder(model: Model, text: str, loop: Callable[..., Iterable[int]]) 
             picks.offer(before, {c.token: model.label(c.token) for c in leaders if has_room})
         return (
             passage(model, frame.prompt, written, marked=frame.at)
-            + heading(frame, "The model reads these tokens:")
+            + heading(frame, tr("The model reads these tokens:"))
             + token_chips(model, (frame.prompt + before)[-PROMPT_TOKENS_SHOWN:]).html
             + candidate_bars(model, frame.step, mark_chosen=frame.at < len(written))
         )

@@ -6,6 +6,7 @@ from typing import Any
 import ipywidgets as widgets
 import traitlets
 
+from decoding_lib.language import tr
 from decoding_lib.limits import MAX_SEED
 
 
@@ -63,10 +64,10 @@ class Seed(widgets.HBox):
     def __init__(self, value: int = 0) -> None:
         look = sizes() | {"layout": {"width": "230px"}}
         box = widgets.BoundedIntText(
-            value=value, min=0, max=MAX_SEED, description="seed", **look
+            value=value, min=0, max=MAX_SEED, description=tr("seed"), **look
         )
         again = button(
-            "Draw again", lambda: setattr(box, "value", (box.value + 1) % (MAX_SEED + 1))
+            tr("Draw again"), lambda: setattr(box, "value", (box.value + 1) % (MAX_SEED + 1))
         )
         super().__init__([box, again], layout={"width": "394px"})
         traitlets.link((box, "value"), (self, "value"))

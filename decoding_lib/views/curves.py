@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from decoding_lib.language import tr
+from decoding_lib.language import later, tr
 from decoding_lib.markup.blocks import percent
 from decoding_lib.markup.palette import INK, KEPT_INK, PENALTY, REMOVED
 from decoding_lib.views.picture import DPI, drawable, figure
@@ -68,7 +68,9 @@ def probability_axis(ax: Axes, *curves: np.ndarray) -> list[np.ndarray]:
     return [np.log10(probs.clip(min=10.0 ** (LOWEST - 1))) for probs in curves]
 
 
-@figure("The running total of probability over the vocabulary, with the cut", any_theme=True)
+@figure(
+    later("The running total of probability over the vocabulary, with the cut"), any_theme=True
+)
 def running_total(
     probs: np.ndarray, kept: np.ndarray, p: float | None, cut: Cut | None, vocab_size: int
 ) -> Figure:
@@ -98,7 +100,7 @@ def running_total(
     return fig
 
 
-@figure("Each token's probability, with the floor that it must reach", any_theme=True)
+@figure(later("Each token's probability, with the floor that it must reach"), any_theme=True)
 def above_floor(probs: np.ndarray, floor: float, cut: Cut | None, vocab_size: int) -> Figure:
     fig, ax = vocabulary_axes(vocab_size, tr("probability"), cut)
     (heights,) = probability_axis(ax, probs)
@@ -111,7 +113,7 @@ def above_floor(probs: np.ndarray, floor: float, cut: Cut | None, vocab_size: in
     return fig
 
 
-@figure("Each token's probability, before and after the filter", any_theme=True)
+@figure(later("Each token's probability, before and after the filter"), any_theme=True)
 def reshaped(before: np.ndarray, after: np.ndarray, vocab_size: int) -> Figure:
     fig, ax = vocabulary_axes(vocab_size, "", None)
     fig.text(0.03, 0.91, tr("each token's probability"))

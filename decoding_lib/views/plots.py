@@ -13,10 +13,10 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from torch import Tensor
 
 from decoding_lib.engine.records import Distribution
-from decoding_lib.language import tr
+from decoding_lib.language import later, tr
 from decoding_lib.markup.palette import CHOSEN, KEPT, REMOVED
 from decoding_lib.models import Model, Tokens
-from decoding_lib.views.picture import canvas, drawable, figure
+from decoding_lib.views.picture import canvas, columns_of, drawable, figure
 
 Numbers = Sequence[float] | Tensor | np.ndarray
 Interval = tuple[float, float, float]  # (mean, low, high)
@@ -25,7 +25,9 @@ MARKERS = "osD^v<>P"  # so that colour is never the only cue
 
 def add_key(fig: Figure, handles: Mapping[str, Any]) -> None:
     labels = [drawable(name) for name in handles]
-    columns = max(1, min(4, len(labels), 100 // (max(map(len, labels)) + 8)))  # as many as fit
+    columns = max(
+        1, min(4, len(labels), 100 // (max(map(columns_of, labels)) + 8))
+    )  # as many as fit
     fig.legend(list(handles.values()), labels, loc="outside lower center", ncols=columns)
 
 
@@ -71,7 +73,7 @@ def bars_of(
     return bars
 
 
-@figure("Bar chart of next-token probabilities")
+@figure(later("Bar chart of next-token probabilities"))
 def distributions(
     model: Model, panels: Mapping[str, Distribution], title: str, rows: int = 10
 ) -> Figure:
@@ -87,18 +89,22 @@ def distributions(
             ax.barh(y, final if kept else prob, color=KEPT if kept else REMOVED)
             end = max(prob, final)
             if kept and abs(final - prob) > 0.002:
-                key["after the filter"] = Patch(color=KEPT)
-                key["before"] = ax.barh(y, prob, fill=False, edgecolor="black", linewidth=0.8)
+                key[tr("after the filter")] = Patch(color=KEPT)
+                key[tr("before")] = ax.barh(
+                    y, prob, fill=False, edgecolor="black", linewidth=0.8
+                )
             elif not kept:
-                key["removed"] = Patch(color=REMOVED)
-            value, ink = (f" {abs(final):.2f}", "black") if kept else (" removed", "#777777")
+                key[tr("removed")] = Patch(color=REMOVED)
+            value, ink = (
+                (f" {abs(final):.2f}", "black") if kept else (" " + tr("removed"), "#777777")
+            )
             if end > 0.6 and not kept:  # inside the bar, or it would run off the panel
-                ax.text(0, y, f" {prob:.2f} removed", va="center", fontsize=9)
+                ax.text(0, y, f" {prob:.2f}{value}", va="center", fontsize=9)
             else:  # a value stands by its own bar, not by a far longer outline
                 place = final if kept and prob - final > 0.3 * widest else end
                 ax.text(place, y, value, va="center", fontsize=9, color=ink)
         ax.set_yticks(range(len(bars)), [drawable(bar[0], 16) for bar in bars])
-        ax.set(title=drawable(name), xlabel="probability", ylim=(len(bars) - 0.4, -0.6))
+        ax.set(title=drawable(name), xlabel=tr("probability"), ylim=(len(bars) - 0.4, -0.6))
     axes[0].set_xlim(0, widest * (1.05 + 0.08 * len(panels)))
     axes[0].set_xticks(
         [tick for tick in axes[0].get_xticks() if tick <= min(1.001, 1.1 * widest)]
@@ -108,7 +114,7 @@ def distributions(
     return fig
 
 
-@figure("Bar chart")
+@figure(later("Bar chart"))
 def bars(groups: Sequence[str], series: Mapping[str, Numbers], title: str, y: str) -> Figure:
     """For each group, one bar from each series."""
     fig = canvas(title)
@@ -126,7 +132,7 @@ def bars(groups: Sequence[str], series: Mapping[str, Numbers], title: str, y: st
     return fig
 
 
-@figure("Line chart")
+@figure(later("Line chart"))
 def lines(
     xs: Numbers,
     series: Mapping[str, Numbers | Sequence[Interval]],
@@ -165,7 +171,7 @@ def lines(
     return fig
 
 
-@figure("Bar chart with one bar for each token of a text")
+@figure(later("Bar chart with one bar for each token of a text"))
 def along_text(
     model: Model,
     tokens: Tokens,
@@ -193,7 +199,7 @@ def along_text(
     return fig
 
 
-@figure("The interval from 0 to 1, divided among the tokens")
+@figure(later("The interval from 0 to 1, divided among the tokens"))
 def dartboard(probs: Mapping[str, float], darts: Numbers, title: str) -> Figure:
     fig = canvas(title, 2.3)
     ax = fig.subplots()
@@ -209,16 +215,20 @@ def dartboard(probs: Mapping[str, float], darts: Numbers, title: str) -> Figure:
     for dart in np.asarray(darts):
         arrow = {"facecolor": CHOSEN, "edgecolor": "none", "width": 3, "headwidth": 10}
         ax.annotate(
-            f"dart {dart:.2f}", (dart, 0.5), (dart, 1.15), ha="center", arrowprops=arrow
+            tr("dart {dart:.2f}", dart=dart),
+            (dart, 0.5),
+            (dart, 1.15),
+            ha="center",
+            arrowprops=arrow,
         )
     ticks = [edge for edge, after in zip(edges, [*edges[1:], 2]) if after - edge > 0.04]
     ax.set_xticks(ticks, [f"{tick:.2f}" for tick in ticks])
-    ax.set(xlim=(0, 1.1), ylim=(-0.5, 1.5), yticks=[], xlabel="cumulative probability")
+    ax.set(xlim=(0, 1.1), ylim=(-0.5, 1.5), yticks=[], xlabel=tr("cumulative probability"))
     ax.spines[["left", "bottom"]].set_visible(False)
     return fig
 
 
-@figure("Cumulative probability curves, cut at p")
+@figure(later("Cumulative probability curves, cut at p"))
 def cumulative(
     model: Model, panels: Mapping[str, Distribution], p: float, title: str
 ) -> Figure:
@@ -233,12 +243,15 @@ def cumulative(
         ax.set_xticks(
             range(len(probs)), labels, rotation=60, ha="right", rotation_mode="anchor"
         )
-        ax.set(title=drawable(name), ylabel="cumulative probability", ylim=(0, 1.03))
-    add_key(fig, {"kept": Patch(color=KEPT), "removed": Patch(color=REMOVED), f"p = {p}": line})
+        ax.set(title=drawable(name), ylabel=tr("cumulative probability"), ylim=(0, 1.03))
+    add_key(
+        fig,
+        {tr("kept"): Patch(color=KEPT), tr("removed"): Patch(color=REMOVED), f"p = {p}": line},
+    )
     return fig
 
 
-@figure("Heat maps of the similarity between each pair of tokens")
+@figure(later("Heat maps of the similarity between each pair of tokens"))
 def heatmaps(
     panels: Mapping[str, Tensor], title: str, labels: Sequence[Sequence[str]] = ()
 ) -> Figure:
@@ -253,11 +266,11 @@ def heatmaps(
             size = min(9, 200 / len(names))
             ax.set_xticks(range(len(names)), names, rotation=90, fontsize=size)
             ax.set_yticks(range(len(names)), names, fontsize=size)
-    fig.colorbar(image, ax=axes, label="cosine similarity", shrink=0.6)
+    fig.colorbar(image, ax=axes, label=tr("cosine similarity"), shrink=0.6)
     return fig
 
 
-@figure("Word vectors as arrows in a plane")
+@figure(later("Word vectors as arrows in a plane"))
 def arrows(
     vectors: Mapping[str, Sequence[float]], earlier: Sequence[str], title: str
 ) -> Figure:
@@ -270,11 +283,14 @@ def arrows(
         ax.text(1.05 * x, 1.07 * y, drawable(word), ha=side, va="center")
     ax.set(xlim=(-1.3, 1.3), ylim=(-0.1, 1.2), aspect="equal")
     ax.axis("off")
-    add_key(fig, {"already in the text": Patch(color="black"), "candidates": Patch(color=KEPT)})
+    add_key(
+        fig,
+        {tr("already in the text"): Patch(color="black"), tr("candidates"): Patch(color=KEPT)},
+    )
     return fig
 
 
-@figure("Paired differences with 95% intervals")
+@figure(later("Paired differences with 95% intervals"))
 def differences(panels: Mapping[str, Mapping[str, Interval]], title: str, x: str) -> Figure:
     """{measure: {name: interval}}. A point is hollow unless its interval leaves out 0."""
     fig = canvas(title, 1.9 + 0.3 * max(map(len, panels.values())))
@@ -287,14 +303,14 @@ def differences(panels: Mapping[str, Mapping[str, Interval]], title: str, x: str
         ax.set_yticks(range(len(intervals)), map(drawable, intervals))
         ax.set(title=drawable(measure), ylim=(len(intervals) - 0.5, -0.5))
         label_axes(ax, x, "")
-    fills = {"its 95% interval leaves out 0": KEPT, "too close to tell": "white"}
+    fills = {tr("its 95% interval leaves out 0"): KEPT, tr("too close to tell"): "white"}
     add_key(
         fig, {name: Line2D([], [], color=KEPT, marker="o", mfc=c) for name, c in fills.items()}
     )
     return fig
 
 
-@figure("Small line charts, one for each setting")
+@figure(later("Small line charts, one for each setting"))
 def sweeps(
     panels: Mapping[str, Mapping[str, Interval]],
     human: float,
@@ -312,5 +328,5 @@ def sweeps(
         level = ax.axhline(human, color=CHOSEN, linestyle="--")
         label_axes(ax, name, y if ax is axes[0] else "", log)
         ax.tick_params(axis="x", labelsize=9)
-    add_key(fig, {"mean, with 95% interval": line, "human text": level})
+    add_key(fig, {tr("mean, with 95% interval"): line, tr("human text"): level})
     return fig

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from IPython.display import DisplayHandle
 
+from decoding_lib.language import tr
 from decoding_lib.markup.blocks import Html, bar, block
 from decoding_lib.markup.palette import KEPT
 
@@ -15,7 +16,7 @@ def progress(items: Collection[Item], unit: str) -> Iterator[Item]:
     """Yield the items, while a bar shows how many are done."""
 
     def state(done: int) -> Html:
-        text = f"{done} of {len(items)} {unit}"
+        text = tr("{done} of {count} {unit}", done=done, count=len(items), unit=unit)
         return Html(block(bar(done / max(1, len(items)), KEPT, text, 400)), text)
 
     handle = DisplayHandle()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from math import exp
 
+from decoding_lib.engine.filtering import name_of
 from decoding_lib.language import tr
 from decoding_lib.markup.blocks import bar, grid, note, paragraph, visible
 from decoding_lib.markup.palette import CHOSEN, FINISHED, PENALTY, REMOVED
@@ -12,7 +13,7 @@ from decoding_lib.views.frames import Frame, caption, heading
 
 
 def shortlist_view(frame: Frame, passes: Callable[[str, str], bool] | None = None) -> str:
-    """`passes(typed, text)` is the check. The control `chooser` names the rule to explain."""
+    """`passes(typed, text)` is the check. A control named `choose` gives the rule to explain."""
     samples, best = frame.step
     whole = frame.done and frame.at == len(frame.steps) - 1
     winner = samples.index(best) if whole else None
@@ -43,7 +44,15 @@ def shortlist_view(frame: Frame, passes: Callable[[str, str], bool] | None = Non
             + heading(frame, tr("The samples are not finished, so none is chosen."))
             + table
         )
-    html += heading(frame, why(frame.values.get("chooser"), samples, best, check))
+    html += heading(
+        frame,
+        why(
+            name_of(frame.values["choose"]) if "choose" in frame.values else "",
+            samples,
+            best,
+            check,
+        ),
+    )
     if check and not any(map(check, texts)):
         html += note(tr("No sample passed the check, so this answer fails it too."), PENALTY)
     elif check and not check(best.text):
@@ -59,20 +68,20 @@ def verdict(passed: bool) -> str:
 
 
 def why(
-    chooser: str | None,
+    chooser: str,
     samples: list[Sample],
     best: Sample,
     check: Callable[[str], bool] | None,
 ) -> str:
     texts = [each.text for each in samples]
     votes, passing = texts.count(best.text), sum(map(check, texts)) if check else 0
-    if chooser == "likelihood":
+    if chooser == "by_likelihood":
         right, reason = by_likelihood(samples), tr("It has the highest mean log-probability.")
-    elif chooser == "vote":
+    elif chooser == "by_vote":
         right, reason = by_vote(samples), tr("No two samples agree, so the first is taken.")
         if votes > 1:
             reason = tr("It has {votes} votes, and no text has more.", votes=votes)
-    elif chooser == "checker" and check:
+    elif chooser == "by_checker" and check:
         right, reason = (
             by_checker(samples, check),
             tr("None passes, so the likeliest is taken."),

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from math import exp
 from typing import Any, NamedTuple
-from unicodedata import east_asian_width
 
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
@@ -13,10 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from decoding_lib.engine.records import Beam, BeamStep
-from decoding_lib.language import tr
+from decoding_lib.language import later, tr
 from decoding_lib.markup.palette import CHOSEN, FINISHED, KEPT, REMOVED
 from decoding_lib.models import Model, TableModel, Tokens
-from decoding_lib.views.picture import DPI, WIDTH, canvas, drawable, figure, fonts
+from decoding_lib.views.picture import DPI, WIDTH, canvas, columns_of, drawable, figure, fonts
 
 WINDOW = 3  # steps that fit at a readable size: earlier ones scroll off to the left
 LETTER, ROW, TOP, BOTTOM = 0.0755, 0.25, 0.7, 0.45  # inches
@@ -87,11 +86,11 @@ def ending(model: Model, tokens: Tokens) -> str:
 
 def shorten(text: str, room: int) -> str:
     """Cut the text to fit in `room` letters of a monospaced font. A Chinese character takes two."""
-    widths = list(accumulate(1 + (east_asian_width(c) == "W") for c in text))
+    widths = list(accumulate(map(columns_of, text)))
     return text if not text or widths[-1] <= room else text[: bisect_left(widths, room)] + "…"
 
 
-@figure("Tree of all continuations")
+@figure(later("Tree of all continuations"))
 def toy_tree(
     model: Model, prompt: Tokens, leaves: Sequence[Beam], chosen: Tokens, title: str
 ) -> Figure:
@@ -113,13 +112,13 @@ def toy_tree(
                 for path, prob in sorted(mass.items(), key=lambda item: -item[1])
             ]
         )
-    headers = ["prompt"] + [
-        f"step {i}: probability of the path" for i in range(1, len(columns))
+    headers = [tr("prompt")] + [
+        tr("step {step}: probability of the path", step=i) for i in range(1, len(columns))
     ]
     return draw_tree(
         columns,
         headers,
-        {"the path taken": CHOSEN, "the likeliest": KEPT, "others": REMOVED},
+        {tr("the path taken"): CHOSEN, tr("the likeliest"): KEPT, tr("others"): REMOVED},
         title,
     )
 
@@ -145,7 +144,7 @@ def fates() -> dict[str, str]:
     }
 
 
-@figure("Beam search tree")
+@figure(later("Beam search tree"))
 def beam_tree(model: Model, prompt: Tokens, steps: Sequence[BeamStep], title: str) -> Figure:
     """The last few rounds. A box has its token's own probability, then that of its whole path.
 
@@ -179,7 +178,7 @@ def beam_tree(model: Model, prompt: Tokens, steps: Sequence[BeamStep], title: st
     return draw_tree(columns, headers, {k: c for k, c in fates().items() if c in used}, title)
 
 
-@figure("The whole beam search", any_theme=True)
+@figure(later("The whole beam search"), any_theme=True)
 def beam_map(model: Model, steps: Sequence[BeamStep], best: Tokens, at: int) -> Figure:
     """A column for each step, best extension first. Pruned ones are dots."""
     rows = max(len(step.ranked) for step in steps)

@@ -295,32 +295,34 @@ table(
 #
 # ## The setting matters as much as the strategy
 #
-# These sweeps are too slow to run here. They were recorded with `python -m tools.record_sweeps` in the course's repository.
+# These sweeps are too slow to run here. They were recorded on SmolLM2 with `python -m tools.record_sweeps` in the course's repository.
 
-# %% [markdown] zh="2a53f21f"
+# %% [markdown] zh="4cb17905"
 # 几毫秒的差别只是噪声。束搜索和对比搜索每一步要给四段文本打分，用时却远不到四倍。每一步的时间大多花在从内存读取模型权重上，而四段文本可以共用一次读取。第 10 课会利用这一点。
 #
 # ## 设置和策略同样重要
 #
-# 下面这些参数扫描太慢，不适合在这里运行。它们是在课程仓库中用 `python -m tools.record_sweeps` 事先记录的。
+# 下面这些参数扫描太慢，不适合在这里运行。它们是在课程仓库中用 SmolLM2 和 `python -m tools.record_sweeps` 事先记录的。
 
 # %%
 recorded = json.loads((dl.DATA / "sweeps.json").read_bytes())
+knobs = dict(
+    zip(["temperature", "top-k", "top-p", "contrastive α"], recorded["sweeps"].values())
+)
 
 
-def sweep_figure(metric, title, log=""):
+def sweep_figure(column, y, title, log=""):
     panels = {
-        name: {x: y[metric] for x, y in points.items()}
-        for name, points in recorded["sweeps"].items()
+        name: {x: [*point.values()][column] for x, point in points.items()}
+        for name, points in knobs.items()
     }
-    return plots.sweeps(panels, recorded["human"][metric][0], title, metric, log)
+    return plots.sweeps(panels, [*recorded["human"].values()][column][0], title, y, log)
 
 
-print(recorded["method"])
-sweep_figure("diversity", "How does each knob change the diversity?")
+sweep_figure(0, "diversity", "How does each knob change the diversity?")
 
 # %%
-sweep_figure("perplexity", "And what does it do to the perplexity?", log="y")
+sweep_figure(1, "perplexity", "And what does it do to the perplexity?", log="y")
 
 # %% [markdown]
 # At its low end, every knob is close to greedy search. Temperature and top-p reach the human level of diversity, and past that point only the perplexity grows. Top-k and $\alpha$ come close to it, while staying more predictable than a person.

@@ -219,7 +219,7 @@ def ask(words):
 
 def uses_all(words, text):
     """Does the text have each of the words?"""
-    return set(re.findall(r"\w+", words.lower())) <= set(re.findall(r"\w+", text.lower()))
+    return all(dl.metrics.has_word(text, word) for word in re.findall(r"\w+", words))
 
 
 def choosers_for(words):
@@ -234,9 +234,11 @@ def choosers_for(words):
 
 
 # %%
-def explore(prompt, chooser, n, seed):
-    words = model.decode(prompt).split("Words:")[-1].removesuffix("Sentence:")
-    return best_of_n(model, prompt, choosers_for(words)[chooser], n, 16, warm, seed)
+def explore(prompt, choose, n, seed):
+    if choose is by_checker:
+        words = model.decode(prompt).split("Words:")[-1].removesuffix("Sentence:")
+        choose = partial(by_checker, passes=partial(uses_all, words))
+    return best_of_n(model, prompt, choose, n, 16, warm, seed)
 
 
 Explorer(
@@ -246,7 +248,7 @@ Explorer(
     partial(shortlist_view, passes=uses_all),
     step=LAST,
     wrap=ask,
-    chooser=menu("choose by", list(choosers), "checker"),
+    choose=menu("choose by", choosers | {"checker": by_checker}, by_checker),
     n=slider("samples, n", 1, 16, 8),
     seed=Seed(),
 )

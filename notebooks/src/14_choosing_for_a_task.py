@@ -111,6 +111,7 @@ table(
 # ??? 答案
 #     {{solution minimum_bayes_risk}}
 
+
 # %%
 def minimum_bayes_risk(texts, similarity):
     raise NotImplementedError
@@ -140,6 +141,7 @@ MODEL_FILES = model.folder  # for the transformers cell below
 
 def ask(english):
     return f"translate English to German: {english}"
+
 
 # %%
 consensus_explorer(
@@ -255,19 +257,18 @@ plots.lines(
 #
 # ### Width and length penalty
 #
-# This sweep is too slow to run here. It was recorded with `python -m tools.record_beam_sweep` in the course's repository.
+# This sweep is too slow to run here. It was recorded on all 96 sentences, with 95% intervals, by `python -m tools.record_beam_sweep` in the course's repository.
 
-# %% [markdown] zh="311843b2"
+# %% [markdown] zh="5d77e780"
 # 十个句子就足以暴露一个糟糕的策略。要看出一分的提升，则需要两百个左右。只凭寥寥几个例子调设置，挑中的多半是噪声。
 #
 # ### 宽度与长度惩罚
 #
-# 这组扫描太慢，不适合在这里运行。它是在课程仓库里用 `python -m tools.record_beam_sweep` 记录下来的。
+# 这组扫描太慢，不适合在这里运行。它涵盖全部 96 个句子，带 95% 区间，是在课程仓库里用 `python -m tools.record_beam_sweep` 记录下来的。
 
 # %%
 sweep = json.loads((dl.DATA / "beam_sweep.json").read_bytes())
 
-print(sweep["method"])
 plots.lines(
     sweep["widths"],
     {f"length penalty {penalty}": points for penalty, points in sweep["gains"].items()},
@@ -464,6 +465,7 @@ check(margin)
 #     {{solution sentences_needed}}
 #
 #     对糟糕的策略，几个句子就够了；而难分高下的那些，所需的句子远多于我们现有的。这些数字只是粗略估计，因为它们所依据的提升量本身就不确定。
+
 
 # %%
 def sentences_needed(gain, spread):
