@@ -18,7 +18,7 @@
 #
 # 在大约 30 分钟里，你会把模型的分数变成概率，写出所有策略共用的循环，并亲自给 GPT-2 当一回解码器。你只需要会一点 Python，知道什么是概率。
 #
-# 按 **Shift+Enter** 运行每个单元格。第一个单元格负责准备工作。遇到**先猜一猜**，请先给出你的猜测，再运行单元格或打开答案。本中文版由模型翻译；代码、输出和图与英文版完全相同，因此保留英文。
+# 按 **Shift+Enter** 运行每个单元格。第一个单元格负责准备工作。遇到**先猜一猜**，请先给出你的猜测，再运行单元格或打开答案。本中文版由模型翻译。课程所用的模型是用英文训练的，所以交给它们的文本和它们写出的文本仍是英文，需要读懂的地方会在括号里注明大意。
 
 # %% tags=["setup"]
 import os
@@ -31,6 +31,8 @@ from decoding_lib.views import be_the_decoder, plots, token_chips
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
+# zh: # any causal model => # 任何因果语言模型都可以
+
 # %% [markdown]
 # ## A model small enough to read
 #
@@ -39,7 +41,7 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 # %% [markdown] zh="371ac025"
 # ## 一个小到能读完的模型
 #
-# 每一课都从一个**玩具模型**（toy model）开始：一张可以手算验证的表。下面这张表写明了哪个词后面可以跟哪个词，以及概率有多大。如果一个词在表里没有自己的一行，文本就在它之后结束。
+# 每一课都从一个**玩具模型**（toy model）开始：一张可以手算验证的表。下面这张表写明了哪个词后面可以跟哪个词，以及概率有多大。如果一个词在表里没有自己的一行，文本就在它之后结束。（例如第一行：AI 之后是 enhances“提升”或 helps“帮助”。）
 
 # %%
 toy = dl.load_toy("learning")
@@ -49,7 +51,7 @@ toy.table
 # A model reads and predicts **tokens**: pieces of text from a fixed list, its **vocabulary**. A token's **id** is its position in that list. The toy's tokens are whole words. The text that we start from is the **prompt**. A model's `encode` turns text into ids, and its `decode` turns ids back into text.
 
 # %% [markdown] zh="5a89ac3f"
-# 模型读取和预测的单位是**词元**（token）：取自一张固定清单的文本片段，这张清单叫**词表**（vocabulary）。词元的 **id** 就是它在清单中的位置。玩具模型的词元都是完整的单词。作为起点的那段文本叫**提示词**（prompt）。模型的 `encode` 把文本变成 id，`decode` 再把 id 变回文本。
+# 模型读取和预测的单位是**词元**（token）：取自一张固定清单的文本片段，这张清单叫**词表**（vocabulary）。词元的 **id** 就是它在清单中的位置。玩具模型的词元都是完整的单词。作为起点的那段文本叫**提示词**（prompt）。模型的 `encode` 把文本变成 id，`decode` 再把 id 变回文本。（下面的提示词“AI enhances our learning”意为“AI 提升我们的学习”。）
 
 # %%
 prompt = toy.encode("AI enhances our learning")
@@ -67,7 +69,7 @@ token_chips(toy, prompt)
 #
 # 把词元 id 交给模型，它会为词表中的每个词元返回一个分数。这些分数叫 **logit**。分数越高越可能出现，`-inf`（负无穷）表示不可能。
 #
-# logit 以 PyTorch **张量**（tensor）的形式返回，也就是一个数字数组。`toy.logits` 接收一组提示词，为每一个返回一行，所以用 `[0]` 取出我们要的那一行。
+# logit 以 PyTorch **张量**（tensor）的形式返回，也就是一个数字数组。`toy.logits` 接收一组提示词，为每一个返回一行，所以用 `[0]` 取出我们要的那一行。（可能的词有三个：experience“体验”、process“过程”和 speed“速度”。）
 
 # %%
 logits = toy.logits([prompt])[0]
@@ -94,6 +96,10 @@ shifted = (logits + 100).softmax(-1)  # torch has it built in; -1 means "along t
 for word in ["experience", "process", "speed"]:
     token = toy.ids[word]
     print(f"{word:<11} {probs[token]:.2f}   with 100 added: {shifted[token]:.2f}")
+
+# zh: # torch has it built in; -1 means "along the last axis" => # torch 内置了它；-1 表示“沿最后一个轴”
+# zh: f"{word:<11} {probs[token]:.2f}   with 100 added: {shifted[token]:.2f}" => f"{word:<11} {probs[token]:.2f}   加上 100 后：{shifted[token]:.2f}"
+# zh keeps: "experience", "process", "speed"
 
 # %% [markdown]
 # ??? Answer
@@ -136,7 +142,7 @@ for word in ["experience", "process", "speed"]:
 # 3. **追加：** 把这个 id 接到文本末尾，并用 `yield token` 交出去。它和 `return` 相似，只是在需要下一个值时，函数会从这里接着运行。这样的函数叫**生成器**（generator）。
 # 4. **停止：** 如果这个 id 在 `model.end_ids` 中，就停下。它是**结束符**（end-of-text），模型用它表示自己说完了。
 #
-# 把 `raise` 那一行换成你的代码，然后运行单元格。`check` 会测试它并给出结果：Not attempted（未作答）、Passed（通过）、Crashed（出错）或 Wrong（答案不对）。`yours_or_ours` 让本课余下的部分运行你的版本，无论对错。在你写出来之前，以及在它出错的地方，由课程的版本顶替。
+# 把 `raise` 那一行换成你的代码，然后运行单元格。`check` 会测试它并给出结果：未作答、通过、出错或答案不对。`yours_or_ours` 让本课余下的部分运行你的版本，无论对错。在你写出来之前，以及在它出错的地方，由课程的版本顶替。
 #
 # ??? 提示 1
 #     你需要一个 `for` 循环，以及一个保存目前文本的变量。上面求 `logits` 的那个单元格演示了怎样询问模型。
@@ -156,6 +162,12 @@ def write(model, prompt, choose, max_new_tokens):
 write = yours_or_ours(write)
 check(write)
 
+# zh: """Continue the prompt, and yield each new token's id.""" => """续写提示词，逐个交出新词元的 id。"""
+# zh: # 1. score => # 1. 打分
+# zh: # 2. choose => # 2. 选择
+# zh: # 3. append, to a new list: the prompt is the caller's => # 3. 追加，用新列表：prompt 属于调用者
+# zh: # 4. stop => # 4. 停止
+
 # %% [markdown]
 # Here is a first strategy for your loop. `list` collects all that a generator yields.
 
@@ -170,6 +182,8 @@ def likeliest(logits, tokens):
 
 new = list(write(toy, toy.encode("AI"), likeliest, max_new_tokens=10))
 token_chips(toy, new)
+
+# zh: # the position of the largest => # 最大值的位置
 
 # %% [markdown]
 # How likely was that text as a whole? Multiply the probability of each token, given the tokens before it. This is the **chain rule**:
@@ -196,6 +210,12 @@ plots.bars(
     y="probability",
 )
 
+# zh: "this token" => "这个词元"
+# zh: "the text so far" => "目前的文本"
+# zh: "How likely is each token, and how likely is the text so far?" => "每个词元的概率多大？目前的整段文本呢？"
+# zh: "probability" => "概率"
+# zh keeps: "AI"
+
 # %% [markdown]
 # No token had a probability below 0.5, and still the text ends at 0.13. Any one long text is very unlikely, so we usually work with logarithms, which add where probabilities multiply. This text's **log-probability** is $\log 0.126 = -2.07$. Closer to 0 is likelier, and `exp` turns it back.
 #
@@ -220,11 +240,14 @@ MODEL_FILES = model.folder  # for the transformers cell below
 print(f"{model.vocab_size:,} tokens in the vocabulary")
 token_chips(model, model.encode("Decoding isn't magic, it's tokenization!"))
 
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh: f"{model.vocab_size:,} tokens in the vocabulary" => f"词表中有 {model.vocab_size:,} 个词元"
+
 # %% [markdown]
 # Common words are one token, and rarer ones are built from pieces. The mark `␣` stands for a space: **the space belongs to the token after it.** `dl.peek` gives the next-token distribution, so we can see what GPT-2 expects after the toy's sentence.
 
 # %% [markdown] zh="d78c7578"
-# 常见的词是一个词元，少见的词则由几个片段拼成。记号 `␣` 代表空格：**空格属于它后面的那个词元。** `dl.peek` 给出下一个词元的分布，我们用它来看看，在玩具模型的那句话之后，GPT-2 期待什么。
+# 常见的词是一个词元，少见的词则由几个片段拼成（上面的 Decoding“解码”和 tokenization“分词”都被拆成了两段）。记号 `␣` 代表空格：**空格属于它后面的那个词元。** `dl.peek` 给出下一个词元的分布，我们用它来看看，在玩具模型的那句话之后，GPT-2 期待什么。
 
 # %%
 plots.distributions(
@@ -232,6 +255,9 @@ plots.distributions(
     {"AI enhances our learning …": dl.peek(model, "AI enhances our learning")},
     title="How much of the probability do the ten favourites hold?",
 )
+
+# zh: "How much of the probability do the ten favourites hold?" => "前十名占了多少概率？"
+# zh keeps: "AI enhances our learning …"
 
 # %% [markdown]
 # The favourite, `␣and`, has only 0.16. The bar "all others" is shared by some 50,000 tokens. What to do about that bar is the subject of half this course.
@@ -244,17 +270,19 @@ plots.distributions(
 # - Find a prompt whose favourite has more than 90%.
 
 # %% [markdown] zh="8178317b"
-# 最被看好的 `␣and` 也只有 0.16。“all others”（其余全部）这一条由大约五万个词元分享。怎样对待这一条，是本课程一半的内容。
+# 最被看好的 `␣and`（和）也只有 0.16。“其余全部”这一条由大约五万个词元分享。怎样对待这一条，是本课程一半的内容。
 #
 # ## 你来当解码器
 #
-# 这个交互面板运行的是你的 `write` 函数，而你的点击就是 `choose`。点击一个词元，就把它接到末尾。想反悔时，把 **look at step**（查看第几步）往回拖，再点另一个。
+# 这个交互面板运行的是你的 `write` 函数，而你的点击就是 `choose`。点击一个词元，就把它接到末尾。想反悔时，把 **查看第几步** 往回拖，再点另一个。提示词请用英文：GPT-2 是用英文训练的，它会把中文提示词拆成字节，再续写出一串胡话。想用中文，就把设置 `MODEL` 的那一行（在本课开头负责准备工作的代码单元格里）改成 `MODEL = "Qwen/Qwen2.5-0.5B"`，再从头运行（所需的内存和时间约为四倍，得到的数字也会与正文不同）。
 #
 # - 每次都点第一个词元。文本还能一直有意思吗？
 # - 找一个提示词，让最被看好的词元超过 90%。
 
 # %%
 be_the_decoder(model, "AI enhances our learning", write)
+
+# zh keeps: "AI enhances our learning"
 
 # %% [markdown]
 # ## Where it breaks
@@ -264,7 +292,7 @@ be_the_decoder(model, "AI enhances our learning", write)
 # %% [markdown] zh="55cfbddc"
 # ## 哪里会出问题
 #
-# **末尾的空格。** 在提示词末尾加一个空格，预测就全乱了。
+# **末尾的空格。** 在提示词“The color of sky is”（天空的颜色是）末尾加一个空格，预测就全乱了。
 
 # %%
 print(dl.next_tokens(model, "The color of sky is", n=4))
@@ -276,7 +304,7 @@ print(dl.next_tokens(model, "The color of sky is ", n=4))
 # **Going back to text between steps.** Our loop appends ids. It may seem simpler to append text and encode it again, but a token need not be a whole character. GPT-2 spells most Chinese characters with two or three tokens, which we label by their bytes. (`starts_text=False` encodes a piece from the middle of a text, so no start token is added.)
 
 # %% [markdown] zh="2b6204ad"
-# 在训练文本里，“blue”前面的空格是词元 `␣blue` 的一部分。单独的空格只出现在不寻常的东西前面，比如不换行空格（这里显示为 `\u00a0`）。于是模型期待的就是这类东西。
+# 在训练文本里，“blue”（蓝色）前面的空格是词元 `␣blue` 的一部分。单独的空格只出现在不寻常的东西前面，比如不换行空格（这里显示为 `\u00a0`）。于是模型期待的就是这类东西。
 #
 # **每一步都退回到文本。** 我们的循环追加的是 id。追加文本再重新编码，看起来似乎更简单，但一个词元未必是一个完整的字符。GPT-2 拼写大多数汉字要用两三个词元，我们用字节来标记它们。（`starts_text=False` 表示编码的是文本中间的一段，因此不会加上起始词元。）
 
@@ -287,6 +315,9 @@ print("all the ids:", ids, "->", model.decode(ids))
 halfway = model.decode(ids[:1])
 print("the first id:", ids[:1], "->", halfway, "->", model.encode(halfway, starts_text=False))
 token_chips(model, ids)
+
+# zh: "all the ids:" => "全部 id："
+# zh: "the first id:" => "第一个 id："
 
 # %% [markdown]
 # Half a character decodes to the replacement mark �, which encodes to a *different* id. From then on the model would be continuing a text that it never wrote. Keep the ids, and turn them into text only to show them.
@@ -308,7 +339,7 @@ token_chips(model, ids)
 #
 # 这个单元格不依赖本课程的任何东西，可以粘贴到任何笔记本里。在这里，它会找到 `MODEL_FILES`，也就是我们已经加载过的那份文件；在别处，它按名字下载模型。
 #
-# `generate` 就是你写的循环。它有两种容易混淆的长度上限：`max_new_tokens` 只计生成的部分，`max_length` 把提示词也算在内。
+# `generate` 就是你写的循环。它有两种容易混淆的长度上限：`max_new_tokens` 只计生成的部分，`max_length` 把提示词也算在内。（下面的提示词“I have a dream”意为“我有一个梦想”。）
 
 # %%
 import torch
@@ -328,6 +359,9 @@ next_logits = every_position[0, -1]
 output = network.generate(**inputs, do_sample=False, max_new_tokens=5)
 print(tokenizer.decode(output[0]))
 
+# zh: # we are not training, so keep no notes for that => # 我们不做训练，不必为此留下记录
+# zh: "texts, positions, vocabulary:" => "文本数、位置数、词表大小："
+
 # %%
 network = None  # give its memory back
 prompt = model.encode("I have a dream")
@@ -336,6 +370,10 @@ print(
     "Same distribution:", dl.metrics.same_distribution(model.logits([prompt])[0], next_logits)
 )
 print("Same ids:", output[0].tolist() == prompt + list(write(model, prompt, likeliest, 5)))
+
+# zh: # give its memory back => # 释放它占用的内存
+# zh: "Same distribution:" => "分布相同："
+# zh: "Same ids:" => "id 相同："
 
 # %% [markdown]
 # ## A map of the course

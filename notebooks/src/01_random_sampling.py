@@ -29,6 +29,8 @@ from decoding_lib.views import Explorer, Seed, plots, slider
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
+# zh: # any causal model => # 任何因果语言模型都可以
+
 # %% [markdown]
 # ## Five possible futures
 
@@ -54,10 +56,12 @@ jobs
 #
 # $$c_i = p_1 + \dots + p_i \qquad \text{选出第一个满足 } u < c_i \text{ 的 } i$$
 #
-# **先猜一猜：** 飞镖 0.10、0.55 和 0.95 分别命中哪个职业？
+# **先猜一猜：** 飞镖 0.10、0.55 和 0.95 分别命中哪个职业？（提示词意为“我梦想成为一名……”；五个职业依次是工程师、医生、律师、教师和外星人。）
 
 # %%
 plots.dartboard(jobs, [0.10, 0.55, 0.95], title="Which slice does each dart hit?")
+
+# zh: "Which slice does each dart hit?" => "每支飞镖命中哪一段？"
 
 # %% [markdown]
 # ??? Answer
@@ -75,6 +79,8 @@ plots.dartboard(jobs, [0.10, 0.55, 0.95], title="Which slice does each dart hit?
 for seed in [0, 0, 1]:
     rng = np.random.default_rng(seed)
     print(f"seed {seed}:", [round(rng.random(), 2) for _ in range(6)])
+
+# zh: f"seed {seed}:" => f"种子 {seed}："
 
 # %% [markdown]
 # ## Build it: the draw
@@ -113,6 +119,11 @@ def draw(logits, rng):
 draw = yours_or_ours(draw)
 check(draw)
 
+# zh: """Pick a token with probability softmax(logits), by throwing a dart at their slices.""" => """向各段投一支飞镖，按概率 softmax(logits) 选出一个词元。"""
+# zh: # where each token's slice ends => # 每个词元的那一段在哪里结束
+# zh: # rounding leaves the last edge a hair off 1 => # 舍入使最后一个端点与 1 略有出入
+# zh: # how many slices end before the dart => # 有几段在飞镖之前就结束了
+
 # %% [markdown]
 # A few darts say little about the probabilities. Many darts reproduce them.
 
@@ -131,6 +142,12 @@ plots.bars(
     title="Do the darts' shares come close to the model's probabilities?",
     y="share of the darts",
 )
+
+# zh: # the five jobs => # 五个职业
+# zh: f"{n:,} darts" => f"{n:,} 支飞镖"
+# zh: "the model" => "模型"
+# zh: "Do the darts' shares come close to the model's probabilities?" => "飞镖的比例接近模型的概率吗？"
+# zh: "share of the darts" => "飞镖所占比例"
 
 # %% [markdown]
 # With 10 darts the shares are far off. With 10,000, each is within a hundredth or two of its probability, and Alien has turned up about once in a hundred throws. Remember Alien.
@@ -151,15 +168,17 @@ model = dl.load_model(MODEL)
 MODEL_FILES = model.folder  # for the transformers cell below
 dl.run_many(sample, model, [DREAM] * 3, max_new_tokens=30, seed=0, draw=draw)
 
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+
 # %% [markdown]
 # Three different texts. Read each one: how long does it make sense?
 #
 # Press **Draw again** a few times below. When a text goes wrong, click the token that did it, and read its **rank**: its place in the list, with the likeliest token first.
 
 # %% [markdown] zh="51493705"
-# 三段不同的文本。逐一读一读：每一段能通顺多久？
+# 三段不同的文本。逐一读一读：每一段能通顺多久？（以第一段为例，大意是：“火箭科学家，一个博士考古学家。它对我的工作看起来什么也不是，但在昨天的案例里我只是出去玩乐、突袭小行星……”）
 #
-# 在下面多按几次 **Draw again**（再抽一次）。文本跑偏时，点击造成跑偏的那个词元，看看它的**排名**（rank）：它在列表中的位置，最可能的词元排第一。
+# 在下面多按几次 **再抽一次**。文本跑偏时，点击造成跑偏的那个词元，看看它的**排名**（rank）：它在列表中的位置，最可能的词元排第一。
 
 
 # %%
@@ -168,6 +187,8 @@ def explore(prompt, length, seed):
 
 
 Explorer(model, DREAM, explore, length=slider("new tokens", 1, 80, 30), seed=Seed(2))
+
+# zh: "new tokens" => "新词元数"
 
 # %% [markdown]
 # ## Where it breaks: the long tail
@@ -198,6 +219,15 @@ plots.lines(
     log="xy",
 )
 
+# zh: # sort gives the values, and their ids too => # sort 给出数值，也给出它们的 id
+# zh: # running totals, from the far end => # 从末尾往前累加
+# zh: f"Probability of all the tokens past rank 1,000 together: {ranked[1000:].sum():.2f}" => f"排名在 1,000 之后的所有词元，概率合计：{ranked[1000:].sum():.2f}"
+# zh: "one token" => "单个词元"
+# zh: "it and all lower tokens together" => "它与其后所有词元的合计"
+# zh: "Each tail token is unlikely. How likely is the tail as a whole?" => "尾部词元个个都不太可能，合起来呢？"
+# zh: "rank" => "排名"
+# zh: "probability" => "概率"
+
 # %% [markdown]
 # At rank 1,000 a single token has about one chance in 10,000. But all the tokens from there on hold 0.23. Such a total is called their **mass**.
 #
@@ -222,6 +252,11 @@ plots.lines(
     x="tokens generated",
     y="chance of a tail token so far",
 )
+
+# zh: f"tail mass {m:.0%}" => f"尾部质量 {m:.0%}"
+# zh: "Given enough steps, a tail token is all but certain" => "步数一多，还躲得开尾部词元吗？"
+# zh: "tokens generated" => "已生成的词元数"
+# zh: "chance of a tail token so far" => "已出现尾部词元的概率"
 
 # %% [markdown]
 # At 5% a step, the odds pass one half after 14 tokens. And the model cannot take a token back: it has to go on as if it had meant it.
@@ -262,6 +297,9 @@ print({job: round(noisy.count(toy.ids[job]) / 10_000, 2) for job in jobs})
 
 dl.run(sample, model, DREAM, max_new_tokens=24, seed=1).by_rank()
 
+# zh: """Pick a token with probability softmax(logits), by adding noise to each logit.""" => """给每个 logit 加上噪声，按概率 softmax(logits) 选出一个词元。"""
+# zh: # never 0, so that the noise is finite => # 绝不为 0，这样噪声才是有限的
+
 # %% [markdown]
 # The sentence is fine up to "I have to". Then come "mock" and "Zelda", both from past rank 1,000, and the dream is gone.
 #
@@ -270,7 +308,7 @@ dl.run(sample, model, DREAM, max_new_tokens=24, seed=1).by_rank()
 # `do_sample=True` turns sampling on. You also need `top_k=0`, or transformers quietly keeps only 50 tokens (lesson 05 is about that cut). It uses other random numbers than ours, so we ask for `scores`, the logits that each token was drawn from, and compare the first step's.
 
 # %% [markdown] zh="a4601c13"
-# 直到“I have to”为止，句子都没问题。接着出现了“mock”和“Zelda”，两者都排在 1,000 名之外，梦想的话题就此消失。
+# 直到“comedian and I have to”（喜剧演员，而且我得）为止，句子都没问题。接着出现了“mock”（嘲笑）和“Zelda”（塞尔达，游戏角色），两者都排在 1,000 名之外，梦想的话题就此消失。
 #
 # ## 在 transformers 中
 #
@@ -297,6 +335,9 @@ print(
     "Same distribution:",
     dl.metrics.same_distribution(model.logits([model.encode(DREAM)])[0], output.scores[0][0]),
 )
+
+# zh: # give its memory back => # 释放它占用的内存
+# zh: "Same distribution:" => "分布相同："
 
 # %% [markdown]
 # ## Exercises
@@ -370,6 +411,8 @@ if verdict.passed:
         texts = [[step.rank for step in result.steps[:length]] for result in results]
         print(f"within {length:>2} tokens: {share_with_tail(texts, 1000):.0%}")
 verdict
+
+# zh: f"within {length:>2} tokens: {share_with_tail(texts, 1000):.0%}" => f"{length:>2} 个词元之内：{share_with_tail(texts, 1000):.0%}"
 
 # %% [markdown]
 # ## Test yourself

@@ -27,6 +27,8 @@ from decoding_lib.views import Explorer, plots, slider, trees
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
+# zh: # any causal model => # 任何因果语言模型都可以
+
 # %% [markdown]
 # ## One rule
 #
@@ -47,7 +49,7 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 #
 # Softmax 不改变 logit 的大小顺序，所以可以跳过它，直接取最大的 logit。
 #
-# **先猜一猜：** Engineer 是 0.32，Doctor 是 0.30。运行 100 次，会得到几次 Doctor？
+# **先猜一猜：** 在“我梦想成为一名……”之后，Engineer（工程师）是 0.32，Doctor（医生）是 0.30。运行 100 次，会得到几次 Doctor？
 
 # %%
 dream = dl.load_toy("dream")
@@ -97,6 +99,8 @@ def greedy_search(model, prompt, max_new_tokens):
 greedy_search = yours_or_ours(greedy_search)
 check(greedy_search)
 
+# zh: """Yield the likeliest token at every step.""" => """每一步都交出概率最大的词元。"""
+
 # %% [markdown]
 # `dl.run` runs such a generator on a text, and notes each token's probability. `dl.run_many` does so for a list of texts.
 
@@ -114,7 +118,7 @@ check(greedy_search)
 # %% [markdown] zh="749096b2"
 # ## 从词元到文本
 #
-# 这个玩具模型在“The”之后写两个词。
+# 这个玩具模型在“The”（那个）之后写两个词。（第一个词是 nice“和善的”、dog“狗”或 car“汽车”；“The nice woman”是“那位和善的女士”，“The dog has”是“那只狗有”。）
 
 # %%
 tree = dl.load_toy("nice_woman")
@@ -144,6 +148,12 @@ trees.toy_tree(
     "Does greedy search find the likeliest pair?",
 )
 
+# zh: # likeliest first => # 最可能的在前
+# zh: f"greedy:     The{taken.text:<12} {exp(taken.logprob):.2f}" => f"贪心：The{taken.text:<12} {exp(taken.logprob):.2f}"
+# zh: f"exhaustive: The{tree.decode(every[0].tokens):<12} {exp(every[0].logprob):.2f}" => f"穷举：The{tree.decode(every[0].tokens):<12} {exp(every[0].logprob):.2f}"
+# zh: "Does greedy search find the likeliest pair?" => "贪心搜索能找到概率最大的一对词吗？"
+# zh keeps: "The"
+
 # %% [markdown]
 # ??? Answer
 #     "nice" beats "dog" at step 1, so greedy search never sees the 0.9 that waits behind "dog". It ends with $0.5 \times 0.4 = 0.20$, where $0.4 \times 0.9 = 0.36$ was on offer.
@@ -160,6 +170,8 @@ trees.toy_tree(
 for n in [1, 2, 3, 5, 20]:
     print(f"length {n:>2}: about 10^{n * log10(50_257):.0f} texts")
 
+# zh: f"length {n:>2}: about 10^{n * log10(50_257):.0f} texts" => f"长度 {n:>2}：约 10^{n * log10(50_257):.0f} 种文本"
+
 # %% [markdown]
 # At a billion texts a second, five tokens would take ten million years. Lesson 03 finds a middle way.
 #
@@ -172,12 +184,15 @@ for n in [1, 2, 3, 5, 20]:
 #
 # ## 在 GPT-2 上
 #
-# 先看一段简短的续写。
+# 先看一段简短的续写（提示词意为“我有一个梦想”，模型接上的是“当一名医生。”）。
 
 # %%
 model = dl.load_model(MODEL)
 MODEL_FILES = model.folder  # for the transformers cell below
 dl.run(greedy_search, model, "I have a dream", max_new_tokens=5)
+
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh keeps: "I have a dream"
 
 # %% [markdown]
 # ## Where it breaks: loops
@@ -187,17 +202,19 @@ dl.run(greedy_search, model, "I have a dream", max_new_tokens=5)
 # %% [markdown] zh="51ca73e3"
 # ## 哪里会出问题：循环
 #
-# 现在让它多写一些。
+# 现在让它多写一些（提示词意为“我最喜欢的颜色是”）。
 
 # %%
 looping = dl.run(greedy_search, model, "My favorite color is", max_new_tokens=60)
 looping
 
+# zh keeps: "My favorite color is"
+
 # %% [markdown]
 # The shading fades as the text goes on: the model grows *more* sure of itself. Let us plot each token's probability, and mark the token that starts each round of the loop.
 
 # %% [markdown] zh="645eb6b6"
-# 越往后底色越浅：模型变得*越来越*有把握。我们把每个词元的概率画出来，并标出每一轮循环开头的那个词元。
+# （大意：“太阳的蓝色。这是很美的颜色。”随后是一遍又一遍的“I love it.”，即“我喜欢它。”）越往后底色越浅：模型变得*越来越*有把握。我们把每个词元的概率画出来，并标出每一轮循环开头的那个词元。
 
 # %%
 ids, probs = looping.token_ids, [step.prob for step in looping.steps]
@@ -213,6 +230,11 @@ plots.along_text(
     highlight={'"I", which starts a sentence': starts},
 )
 
+# zh: 'Each "I":' => "每个“I”的概率："
+# zh: "Does a repeat make the next repeat likelier?" => "重复一次，会让下一次重复更可能吗？"
+# zh: "probability of the chosen token" => "所选词元的概率"
+# zh: '"I", which starts a sentence' => "句首的“I”（我）"
+
 # %% [markdown]
 # The first "I" had a probability of 0.17. It merely came first among many options. By the eleventh round it has 0.89, and it is still rising. To the model, a text that has said something three times is the kind of text that will say it a fourth time.
 #
@@ -221,7 +243,7 @@ plots.along_text(
 # Try your own prompts. Look at the step where the first repeat begins: how narrow was its win?
 
 # %% [markdown] zh="fc329600"
-# 第一个“I”的概率是 0.17，它只不过在众多选项中排第一。到第十一轮，它已是 0.89，而且还在上升。在模型看来，一段把同一句话说了三遍的文本，正是那种还会说第四遍的文本。
+# 第一个“I”（我）的概率是 0.17，它只不过在众多选项中排第一。到第十一轮，它已是 0.89，而且还在上升。在模型看来，一段把同一句话说了三遍的文本，正是那种还会说第四遍的文本。
 #
 # 所以循环会自我强化。如果是采样，多半会趁“I”只有 0.17 或 0.22 的时候早早脱身，贪心搜索却永远出不来。像这样乏味又重复的文本，叫作**退化**（degenerate）的文本。
 #
@@ -236,6 +258,8 @@ def explore(prompt, length):
 Explorer(
     model, "My favorite color is", explore, step=18, length=slider("new tokens", 1, 120, 40)
 )
+
+# zh: "new tokens" => "新词元数"
 
 # %% [markdown]
 # ## The same in transformers
@@ -262,6 +286,9 @@ print(tokenizer.decode(output[0]))
 # %%
 network = None  # give its memory back
 print("Same ids:", output[0].tolist() == looping.prompt + looping.token_ids)
+
+# zh: # give its memory back => # 释放它占用的内存
+# zh: "Same ids:" => "id 相同："
 
 # %% [markdown]
 # ## Exercises
@@ -308,7 +335,7 @@ check(best_pair)
 # %% [markdown] zh="0f780824"
 # ### 做实验：多久会陷入循环？ · 10 分钟 · 中等
 #
-# 找出第一个此前已经出现过的、由连续 `n` 个词元组成的片段，返回它第二次出现时的起始位置；没有则返回 `None`。对 `[1, 2, 1, 2]` 和 `n=2`，答案是 2。两次出现可以重叠：对 `[4, 4, 4]`，答案是 1。通过之后，单元格会尝试五个提示词。再加一个你认为绝不会循环的。
+# 找出第一个此前已经出现过的、由连续 `n` 个词元组成的片段，返回它第二次出现时的起始位置；没有则返回 `None`。对 `[1, 2, 1, 2]` 和 `n=2`，答案是 2。两次出现可以重叠：对 `[4, 4, 4]`，答案是 1。通过之后，单元格会尝试五个提示词（“今天的天气”“1969 年，”“她打开盒子，然后”“猫是”“要想快乐，”）。再加一个你认为绝不会循环的。
 #
 # ??? 提示
 #     让一个长度为 `n` 的窗口沿列表滑动，把见过的窗口以元组的形式存进一个集合。
@@ -338,6 +365,9 @@ if verdict.passed:
     ):
         print(f"{text:<24} first repeat at token {first_repeat(result.token_ids, 5)}")
 verdict
+
+# zh: f"{text:<24} first repeat at token {first_repeat(result.token_ids, 5)}" => f"{text:<24} 首次重复的位置：{first_repeat(result.token_ids, 5)}"
+# zh keeps: "The weather today is", "In 1969,", "She opened the box and", "Cats are", "To be happy,"
 
 # %% [markdown]
 # ## Test yourself

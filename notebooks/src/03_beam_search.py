@@ -12,7 +12,7 @@
 #
 # **贪心搜索错过了概率更大的文本，而把每段文本都试一遍又不可能。两者之间有什么？**
 #
-# 同时保留几个候选，这就是**束搜索**（beam search）。每个候选叫一个**束**（beam），束的个数叫**束宽**（width）。
+# 同时保留几个候选，这就是**束搜索**（beam search）。每个候选叫一个**束**（beam），束的个数叫**束宽**（width），也简称宽度。
 #
 # 本课分两次学完，每次大约 25 分钟。上半节构建搜索本身；下半节教它如何收尾，并且你会发现，概率最大的文本原来并不是我们想要的。
 
@@ -29,6 +29,8 @@ from decoding_lib.strategies import beam_search, exhaustive_search, greedy
 from decoding_lib.views import LAST, Explorer, beam_view, plots, slider, table, trees
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
+
+# zh: # any causal model => # 任何因果语言模型都可以
 
 # %% [markdown]
 # ## First sitting: expand, rank, prune
@@ -57,12 +59,12 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 # 2. **排序**（rank）：把这些变长的文本放在一起，按整段的概率排序。
 # 3. **剪枝**（prune）：保留最好的 `width` 个，丢掉其余的。
 #
-# 用上一课的那棵树，束宽取 2。一步之后，两个束是“nice”（0.5）和“dog”（0.4），“car”被剪掉。
+# 用上一课的那棵树，束宽取 2。一步之后，两个束是“nice”（和善的，0.5）和“dog”（狗，0.4），“car”（汽车）被剪掉。
 #
 # | 前文 | 下一个词 |
 # |---|---|
-# | The nice（0.5） | woman 0.4，house 0.3，guy 0.3 |
-# | The dog（0.4） | has 0.9，runs 0.05，and 0.05 |
+# | The nice（0.5） | woman（女士）0.4，house（房子）0.3，guy（小伙子）0.3 |
+# | The dog（0.4） | has（有）0.9，runs（跑）0.05，and（和）0.05 |
 #
 # **先猜一猜：** 第二步之后，留下的是哪两条？
 
@@ -76,6 +78,8 @@ expanded = {
     for word, prob in tree.table[text].items()
 }
 sorted(expanded.items(), key=lambda item: -item[1])
+
+# zh keeps: "The nice", "The dog"
 
 # %% [markdown]
 # ??? Answer
@@ -107,7 +111,7 @@ sorted(expanded.items(), key=lambda item: -item[1])
 
 # %% [markdown] zh="531b2421"
 # ??? 看答案
-#     “The dog has”后来居上。它有这个机会，是因为我们保留了第二名。
+#     “The dog has”（那只狗有）后来居上。它有这个机会，是因为我们保留了第二名。
 #
 # 几百个概率的乘积小到计算机无法表示，所以代码改为把对数相加。排序结果不变：
 #
@@ -142,11 +146,15 @@ def best_extensions(beams, logprobs, count):
 best_extensions = yours_or_ours(best_extensions)
 check(best_extensions)
 
+# zh: """Extend every beam by every possible token, and return the best `count`, best first.""" => """给每个束接上每个可能的词元，返回最好的 `count` 个，最好的在前。"""
+# zh: # expand: the rows, end to end => # 扩展：各行首尾相接
+# zh: # rank and prune => # 排序并剪枝
+
 # %% [markdown]
 # The search repeats your step. `log_softmax` turns logits into log-probabilities. Here it runs on a longer toy. Each box has its token's own probability, then that of the whole path. In each column, two boxes survive.
 
 # %% [markdown] zh="1a6baa44"
-# 搜索就是重复你写的这一步。`log_softmax` 把 logits 变成对数概率。这里用一个更长的玩具模型来运行。每个方框里先是该词元自己的概率，然后是整条路径的概率。每一列有两个方框留下来。
+# 搜索就是重复你写的这一步。`log_softmax` 把 logits 变成对数概率。这里用一个更长的玩具模型来运行（它最可能写出的句子意为“昨天那只猫坐在垫子上”）。每个方框里先是该词元自己的概率，然后是整条路径的概率。每一列有两个方框留下来。
 
 
 # %%
@@ -167,6 +175,11 @@ for beam in steps[-1].live:
     print(f"{exp(beam.logprob):.3f}  Yesterday{cat.decode(beam.tokens)}")
 trees.beam_tree(cat, prompt, steps[:3], "Which paths go on at each step, and which are pruned?")
 
+# zh: # twice, to draw some pruned ones => # 取两倍，以便画出一些被剪掉的
+# zh: # a note for the pictures => # 供画图用的记录
+# zh: "Which paths go on at each step, and which are pruned?" => "每一步哪些路径留下，哪些被剪掉？"
+# zh keeps: f"{exp(beam.logprob):.3f}  Yesterday{cat.decode(beam.tokens)}"
+
 # %% [markdown]
 # Step 2 keeps "the cat" and "a cat", and drops "the big" and "a mat". Step 3 keeps "the cat sat" and "a cat sat", and drops "the cat ran" and "a cat slept". Both beams end in the same word: a beam is a whole *text*, not a token.
 #
@@ -175,11 +188,11 @@ trees.beam_tree(cat, prompt, steps[:3], "Which paths go on at each step, and whi
 # The map shows the whole search, and the table enlarges one step, in log-probabilities. Check one of its sums, and find a step where the lead changes hands. Then set the width to 1. Which strategy is that?
 
 # %% [markdown] zh="2a6de681"
-# 第 2 步保留“the cat”和“a cat”，丢掉“the big”和“a mat”。第 3 步保留“the cat sat”和“a cat sat”，丢掉“the cat ran”和“a cat slept”。两个束以同一个词结尾：束是一整段*文本*，而不是一个词元。
+# 第 2 步保留“the cat”（那只猫）和“a cat”（一只猫），丢掉“the big”（那个大的）和“a mat”（一块垫子）。第 3 步保留“the cat sat”（那只猫坐）和“a cat sat”（一只猫坐），丢掉“the cat ran”（那只猫跑）和“a cat slept”（一只猫睡）。两个束以同一个词结尾：束是一整段*文本*，而不是一个词元。
 #
 # ### 在 GPT-2 上
 #
-# 图中是整个搜索过程，表格把其中一步放大，数字是对数概率。验算其中一个加法，再找出领先者易主的一步。然后把宽度设为 1。这是哪种策略？
+# 图中是整个搜索过程（提示词意为“我最喜欢的颜色是”），表格把其中一步放大，数字是对数概率。验算其中一个加法，再找出领先者易主的一步。然后把 **width**（宽度）设为 1。这是哪种策略？
 
 # %%
 model = dl.load_model(MODEL)
@@ -199,6 +212,10 @@ Explorer(
     width=slider("width", 1, 8, 3),
     length=slider("new tokens", 1, 20, 10),
 )
+
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh: "new tokens" => "新词元数"
+# zh keeps: "My favorite color is", "width"
 
 # %% [markdown]
 # Width 1 is greedy search. At width 3, "the" leads after one step, but "blue" takes over.
@@ -220,7 +237,7 @@ Explorer(
 # The length counts new tokens, end-of-text included. Despite its name, a higher penalty favours *longer* texts, because it divides a negative number by more.
 
 # %% [markdown] zh="e1ce733a"
-# 束宽为 1 就是贪心搜索。束宽为 3 时，第一步之后领先的是“the”，随后被“blue”反超。
+# 束宽为 1 就是贪心搜索。束宽为 3 时，第一步之后领先的是“the”（那个），随后被“blue”（蓝色）反超。
 #
 # ---
 #
@@ -250,6 +267,12 @@ table(
     ],
 )
 
+# zh: "text" => "文本"
+# zh: "length" => "长度"
+# zh: "score, λ = 0" => "得分，λ = 0"
+# zh: "score, λ = 1" => "得分，λ = 1"
+# zh keeps: "Thanks"
+
 # %% [markdown]
 # At $\lambda = 0$ the score is the plain log-probability, and the curt "Thanks !" wins. At $\lambda = 1$ it is the mean per token, and the long text wins.
 #
@@ -270,7 +293,7 @@ table(
 #     {{solution set_aside}}
 
 # %% [markdown] zh="933bedde"
-# $\lambda = 0$ 时，得分就是对数概率本身，简短的“Thanks !”获胜。$\lambda = 1$ 时，得分是每个词元的平均值，长文本获胜。
+# $\lambda = 0$ 时，得分就是对数概率本身，简短的“Thanks !”（谢谢！）获胜。$\lambda = 1$ 时，得分是每个词元的平均值，长文本（“谢谢阅读本课”）获胜。
 #
 # ### 动手实现：收尾
 #
@@ -296,6 +319,8 @@ def set_aside(ranked, finished, width, end_ids, length_penalty):
 
 set_aside = yours_or_ours(set_aside)
 check(set_aside)
+
+# zh: """Sort this step's ranked beams into those that go on, and those that have finished.""" => """把这一步排好序的束分成两类：继续的和已完成的。"""
 
 # %% [markdown]
 # The library's `beam_search` takes your two functions as `extend` and `finish`. It stops once it has `width` finished beams, and no live one looks able to beat the worst of them.
@@ -334,11 +359,19 @@ for penalty in [0.0, 1.0]:
     best = search(thanks, "Thanks", width=3, length_penalty=penalty)[0]
     print(f"λ = {penalty}: Thanks{best.text}")
 
+# zh: """Yield (ranked, live, finished) at each step. The last step's finished[0] is the winner.""" => """每一步交出 (ranked, live, finished)。最后一步的 finished[0] 是胜者。"""
+# zh: # enough to stay full even if every beam ends => # 即使每个束都结束，也够补满
+# zh: """With a full set of finished beams, is it time to give up on the live ones?""" => """已完成的束凑满之后，是否该放弃存活的束了？"""
+# zh: # a guess: score it as if it ended now => # 估计：当作它现在就结束来计分
+# zh: # a bound: it runs to the limit and loses no probability => # 上界：它写到长度上限，且不再损失概率
+# zh: # best first => # 最好的在前
+# zh keeps: "never", "extend", "finish", f"λ = {penalty}: Thanks{best.text}"
+
 # %% [markdown]
 # Now on GPT-2, with a prompt that invites a short ending. Green boxes are finished beams. Lower the length penalty until a shorter text wins.
 
 # %% [markdown] zh="95dad21b"
-# 现在换成 GPT-2，用一个容易很快结束的提示。绿色方框是已完成的束。调低长度惩罚，直到更短的文本胜出。
+# 现在换成 GPT-2，用一个容易很快结束的提示词（“谢谢阅读，我们……见”）。绿色方框是已完成的束。调低**长度惩罚**，直到更短的文本胜出。
 
 
 # %%
@@ -356,6 +389,9 @@ Explorer(
     width=slider("width", 1, 8, 3),
     penalty=slider("length penalty", -1, 3, 1, 0.25),
 )
+
+# zh: "length penalty" => "长度惩罚"
+# zh keeps: "Thanks for reading, and see you"
 
 # %% [markdown]
 # ### A wider beam can lose
@@ -379,6 +415,10 @@ trees.beam_tree(
     trap, trap.encode("Go"), steps, "What becomes of the path that greedy search would take?"
 )
 
+# zh: f"width {width}:{best.text}  {exp(best.logprob):.4f}" => f"宽度 {width}：{best.text}  {exp(best.logprob):.4f}"
+# zh: "What becomes of the path that greedy search would take?" => "贪心搜索会走的那条路径，结局如何？"
+# zh keeps: "Go"
+
 # %% [markdown]
 # At step 2, both of B's children edge out "A x", which was about to earn its 0.9. Width 2 ends at 0.1254, below greedy search. Beam search is still a gamble, only a better-informed one.
 #
@@ -391,7 +431,7 @@ trees.beam_tree(
 #
 # ### 在 GPT-2 上，束宽能换来什么？
 #
-# 每一步要向模型询问 `width` 段文本，所以工作量与束宽成正比。这个单元格也验证了束宽 1 就是贪心搜索。（为此要取 $\lambda = 0$：否则搜索可能越过第一个结尾，去寻找更高的得分。）
+# 每一步要向模型询问 `width` 段文本，所以工作量与束宽成正比。这个单元格也验证了束宽 1 就是贪心搜索。（为此要取 $\lambda = 0$：否则搜索可能越过第一个结尾，去寻找更高的得分。）这里的提示词意为“我喜欢和我可爱的狗一起散步”。
 
 # %%
 DOG = "I enjoy walking with my cute dog"
@@ -412,6 +452,12 @@ plots.lines(
     log="x",
 )
 
+# zh: "Width 1 is greedy:" => "宽度 1 就是贪心搜索："
+# zh: "Texts that the model scored:" => "模型打过分的文本数："
+# zh: "best beam" => "最好的束"
+# zh: "Each doubling of the width doubles the work. What does it gain?" => "宽度加倍，工作量也加倍，换来了什么？"
+# zh: "log-probability of 20 tokens" => "20 个词元的对数概率"
+
 # %% [markdown]
 # The cost is certain, and the gain is not. Width 8 does twice the work of width 4 for the same log-probability, and then width 16 gets lucky.
 #
@@ -424,7 +470,7 @@ plots.lines(
 #
 # ## 哪里会出问题
 #
-# **各个束几乎是彼此的副本。** 把三个束都要来，得到的是同一段文本的三种结尾。在末尾稍作改动几乎不损失概率，于是这类变体挤掉了真正不同的选择。
+# **各个束几乎是彼此的副本。** 把三个束都要来，得到的是同一段文本（“蓝色，我很喜欢它。我喜欢它的样子”）的三种结尾。在末尾稍作改动几乎不损失概率，于是这类变体挤掉了真正不同的选择。
 
 # %%
 search(model, "My favorite color is", width=3, max_new_tokens=16)
@@ -447,11 +493,15 @@ plain = search(model, DOG, **settings)[0]
 banned = search(model, DOG, filters=ban, **settings)[0]
 dl.compare({"no ban": plain, "no 2-gram twice": banned})
 
+# zh: "no ban" => "无禁令"
+# zh: "no 2-gram twice" => "禁止 2 元组重复"
+# zh keeps: "max_new_tokens", "early_stopping"
+
 # %% [markdown]
 # With the ban, the text moves on. But the ban cannot tell a loop from a name.
 
 # %% [markdown] zh="dfe101b5"
-# 加上禁令，文本就往下走了。但禁令分不清循环和专有名词。
+# 加上禁令，文本就往下走了（没有禁令时，它反复说“我不确定还能不能再和它一起散步”；有了禁令，它接着说“这件事我想了一阵子，我觉得该歇一歇了”）。但禁令分不清循环和专有名词（下面的提示词意为“《纽约时报》是一家报纸，总部位于”）。
 
 # %%
 NEWS = "The New York Times is a newspaper based in"
@@ -469,7 +519,7 @@ dl.compare(
 # **People do not write the likeliest text.** Here is the start of a paragraph from Python's documentation (by the Python Software Foundation and its contributors). We let beam search continue it, and compare that with how its authors went on. The paragraph depends on your Python version.
 
 # %% [markdown] zh="3dfe1afb"
-# “New York”已经用过了，于是这家报社搬到了新泽西。
+# “New York”（纽约）已经用过了，于是这家报社搬到了“New Jersey”（新泽西）。
 #
 # **人写的并不是概率最大的文本。** 下面是 Python 文档（作者为 Python 软件基金会及其贡献者）中某一段的开头。我们让束搜索续写，再与原作者的写法比较。具体是哪一段，取决于你的 Python 版本。
 
@@ -478,6 +528,9 @@ opening, rest = dl.texts.human_passages(2)[1]
 human = dl.replay(model, opening, model.encode(rest, starts_text=False)[:45])
 machine = search(model, opening, width=4, max_new_tokens=45)[0]
 dl.compare({"human": human, "beam search": machine})
+
+# zh: "human" => "人类"
+# zh: "beam search" => "束搜索"
 
 # %%
 plots.lines(
@@ -492,6 +545,10 @@ plots.lines(
     log="y",
 )
 
+# zh: "Who uses unlikely tokens: the person, or the search?" => "谁会用低概率的词元：人，还是搜索？"
+# zh: "position in the continuation" => "在续写中的位置"
+# zh: "probability of the token" => "词元的概率"
+
 # %% [markdown]
 # The axis is logarithmic. The human line keeps plunging far below anything that beam search accepts. Those dips are where the writer tells us something: a token that could be predicted carries no news. A search for the likeliest text removes exactly those tokens.
 #
@@ -500,11 +557,11 @@ plots.lines(
 # For open-ended text we need some surprise back, without the tail's nonsense. Beam search suits tasks where the input pins down the output. Here T5, a translation model (240 MB), gets a sentence on which it pays.
 
 # %% [markdown] zh="e56e9f7a"
-# 纵轴是对数坐标。人类（human）的曲线一次次跌到束搜索绝不会接受的低处。这些低谷正是作者在告诉我们新东西的地方：能被预料到的词元不带来任何消息。而寻找概率最大的文本，去掉的恰恰是这些词元。
+# 纵轴是对数坐标。“人类”那条曲线一次次跌到束搜索绝不会接受的低处。这些低谷正是作者在告诉我们新东西的地方：能被预料到的词元不带来任何消息。而寻找概率最大的文本，去掉的恰恰是这些词元。
 #
 # 第 01 课不是说，是不太可能的词元把文本带偏的吗？区别在于由谁来选。人选的是那个恰好合适的少见词；采样器则是从不可靠的尾部盲目抽取，而且落到尾部的次数比人更多。
 #
-# 对于开放式文本，我们需要找回一些意外，又不能带上长尾里的胡话。束搜索适合输入决定输出的任务。下面是翻译模型 T5（240 MB），以及一个束搜索确有收获的句子。
+# 对于开放式文本，我们需要找回一些意外，又不能带上长尾里的胡话。束搜索适合输入决定输出的任务。下面是翻译模型 T5（240 MB），以及一个束搜索确有收获的句子（“把英语译成德语：孩子们太累了，在车里睡着了。”）。
 
 # %%
 translator = dl.load_model(os.environ.get("DECODING_MODEL", "google-t5/t5-small"))
@@ -517,6 +574,10 @@ dl.compare(
         "width 4": search(translator, source, width=4, max_new_tokens=30)[0],
     }
 )
+
+# zh: "greedy" => "贪心"
+# zh: "width 4" => "宽度 4"
+# zh keeps: "translate English to German: The children were so tired that they fell asleep in the car."
 
 # %% [markdown]
 # Greedy search has the children *sleep* ("schlafen"). Beam search has them *fall asleep* ("eingeschlafen sind"), which is right. We picked this sentence: lesson 14 counts how often it happens.
@@ -544,6 +605,9 @@ print(tokenizer.decode(output[0]))
 # %%
 network = None  # give its memory back
 print("Same ids:", output[0].tolist() == banned.prompt + banned.token_ids)
+
+# zh: # give its memory back => # 释放它占用的内存
+# zh: "Same ids:" => "id 相同："
 
 # %% [markdown]
 # ## Exercises
@@ -615,6 +679,9 @@ if verdict.passed:
     for toy, text, length in [(tree, "The", 2), (cat, "Yesterday", 3), (trap, "Go", 3)]:
         print(f"{toy.name}: width {narrowest_width(toy, toy.encode(text), length)}")
 verdict
+
+# zh: f"{toy.name}: width {narrowest_width(toy, toy.encode(text), length)}" => f"{toy.name}：宽度 {narrowest_width(toy, toy.encode(text), length)}"
+# zh keeps: "The", "Yesterday"
 
 # %% [markdown]
 # ## Test yourself

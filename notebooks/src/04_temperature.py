@@ -26,6 +26,8 @@ from decoding_lib.views import filter_explorer, plots, stops, table
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
+# zh: # any causal model => # 任何因果语言模型都可以
+
 # %% [markdown]
 # ## Divide, then softmax
 #
@@ -46,7 +48,7 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 #
 # 起作用的只是 logit 之间的差距（第 00 课）。$T = 0.5$ 把每个差距加倍，$T = 2$ 把它减半。
 #
-# **先猜一猜：** Teacher 是 0.09，Alien 是 0.01。有没有某个温度能让 Alien 超过 Teacher？
+# **先猜一猜：** 在“我梦想成为一名……”之后，Teacher（教师）是 0.09，Alien（外星人）是 0.01。有没有某个温度能让 Alien 超过 Teacher？
 
 # %%
 toy = dl.load_toy("dream")
@@ -57,6 +59,8 @@ table(
     ["T", *toy.words[:5]],
     [[str(t), *(logits / t).softmax(-1).tolist()] for t in [0.01, 0.1, 0.5, 1, 2, 100]],
 )
+
+# zh: # the five jobs => # 五个职业
 
 # %% [markdown]
 # ??? Answer
@@ -113,6 +117,9 @@ def temperature(logits, t):
 temperature = yours_or_ours(temperature)
 check(temperature)
 
+# zh: """Divide the logits by t: below 1 sharpens the distribution, above 1 flattens it.""" => """把 logit 除以 t：小于 1 使分布变尖，大于 1 使分布变平。"""
+# zh: # we cannot divide by 0, so take the limit: only the best token is left => # 不能除以 0，所以取极限：只留下最好的词元
+
 # %% [markdown]
 # `partial(temperature, t=0.5)` is the function with `t` filled in, ready to go in a list of filters. In the figure, the outlines are the probabilities before the filter.
 
@@ -126,6 +133,8 @@ plots.distributions(
     title="Who gains at a low temperature, and who at a high one?",
 )
 
+# zh: "Who gains at a low temperature, and who at a high one?" => "低温时谁得益？高温时呢？"
+
 # %% [markdown]
 # At $T = 0.2$ Teacher and Alien have all but gone. At $T = 5$ Alien has twelve times its old share, and is still last.
 #
@@ -138,7 +147,7 @@ plots.distributions(
 #
 # ## 在 GPT-2 上
 #
-# 在这个提示词之后，GPT-2 只把 `␣blue` 排在第三。所以任何温度都不能让它成为第一名。
+# 在提示词“The color of sky is”（天空的颜色是）之后，GPT-2 只把 `␣blue`（蓝色）排在第三。所以任何温度都不能让它成为第一名。
 
 # %%
 model = dl.load_model(MODEL)
@@ -154,11 +163,14 @@ plots.distributions(
     rows=6,
 )
 
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh: "Where does the mass go as the temperature rises?" => "温度升高时，概率质量去了哪里？"
+
 # %% [markdown]
 # Watch the "all others" bar: it goes from nothing to everything. At $T = 0.1$ two tokens share the lot. Here are three texts from one seed.
 
 # %% [markdown] zh="6a727758"
-# 请看“all others”那一条：它从一无所有变成了囊括一切。$T = 0.1$ 时，两个词元瓜分了全部概率。下面是同一个种子生成的三段文本。
+# 请看“其余全部”那一条：它从一无所有变成了囊括一切。$T = 0.1$ 时，两个词元瓜分了全部概率。下面是同一个种子生成的三段文本。（大意：0.1 时反复说“天空的颜色是天空的颜色”；0.7 时是“日食中最重要的因素之一……”；0.9 时是“我们对事件的整体体验中最重要的、即便并不存在的因素之一……”。）
 
 
 # %%
@@ -184,11 +196,14 @@ for t in [0.1, 0.7, 0.9, 1.2]:
 
 table(["T", "of 8 texts: repeat themselves", "have a tail token"], counts)
 
+# zh: "of 8 texts: repeat themselves" => "8 段文本中：有重复的"
+# zh: "have a tail token" => "含尾部词元的"
+
 # %% [markdown]
 # Cold texts loop, as greedy ones do, and hot ones fall into the tail. Around 0.7 both happen least, though neither is ruled out. At 100 the model hardly has a say:
 
 # %% [markdown] zh="fc3fb174"
-# 低温的文本像贪心搜索那样陷入循环，高温的文本则掉进尾部。在 0.7 附近，两种问题合起来最少，但哪一种都没有被排除。到了 100，模型几乎说不上话了：
+# 低温的文本像贪心搜索那样陷入循环，高温的文本则掉进尾部。在 0.7 附近，两种问题合起来最少，但哪一种都没有被排除。到了 100，模型几乎说不上话了（写出的只是一堆互不相干的单词和碎片）：
 
 # %% tags=["nbval-ignore-output"]
 sample_at(100)
@@ -224,13 +239,19 @@ plots.lines(
     levels={"uniform": entropy(torch.zeros(model.vocab_size))},
 )
 
+# zh: "How does each prompt's entropy change with T?" => "各提示词的熵怎样随 T 变化？"
+# zh: "temperature" => "温度"
+# zh: "entropy (bits)" => "熵（比特）"
+# zh: "uniform" => "均匀分布"
+# zh keeps: "Thank you very"
+
 # %% [markdown]
 # At $T = 1$ the sky prompt has about 9 bits, like a choice among 500 equal tokens, while "Thank you very" has almost none. Both curves climb towards the uniform distribution's 15.6 bits.
 #
 # Now turn the dial yourself. The seed stays fixed, so the text changes only where the temperature made a difference. Where does it stop looping, and where does it stop making sense?
 
 # %% [markdown] zh="bff89d9d"
-# $T = 1$ 时，关于天空的提示词约有 9 比特，相当于在 500 个等可能的词元中做选择，而“Thank you very”几乎为零。两条曲线都朝着均匀分布的 15.6 比特攀升。
+# $T = 1$ 时，关于天空的提示词约有 9 比特，相当于在 500 个等可能的词元中做选择，而“Thank you very”（“非常感谢”只差最后一个词，后面几乎只能接 much）几乎为零。两条曲线都朝着均匀分布的 15.6 比特攀升。
 #
 # 现在你自己来转动旋钮。种子保持不变，所以文本只在温度起了作用的地方改变。它从哪里开始不再循环，又从哪里开始讲不通？
 
@@ -264,6 +285,9 @@ table(
     ["T", "the top two tokens", "the tail past rank 1,000"],
     [shares(t) for t in [0.3, 0.7, 1, 1.5]],
 )
+
+# zh: "the top two tokens" => "前两名词元"
+# zh: "the tail past rank 1,000" => "1,000 名之后的尾部"
 
 # %% [markdown]
 # At 0.3 the tail is almost gone, but two tokens have 0.87. At 1.5 those two have let go, and the tail has 0.42. 0.7 is a compromise. This is only the first step, and most later ones have less in the tail, but the risk returns at each of them. A low temperature shrinks the tail, and no $T$ above 0 removes it. For that we need scissors.
@@ -300,6 +324,9 @@ print(
     "Same distribution:",
     dl.metrics.same_distribution(temperature(rows[SKY], 0.7), output.scores[0][0]),
 )
+
+# zh: # give its memory back => # 释放它占用的内存
+# zh: "Same distribution:" => "分布相同："
 
 # %% [markdown]
 # ## Exercises
@@ -346,7 +373,7 @@ check(reheat)
 # %% [markdown] zh="898d9579"
 # ### 做实验：第一名何时失去过半优势？ · 10 分钟 · 中等
 #
-# 返回列表 `ts` 中第一个使最可能的词元概率低于 0.5 的温度；没有则返回 `None`。通过之后，单元格会尝试三个提示词。先猜猜它们的大小顺序。
+# 返回列表 `ts` 中第一个使最可能的词元概率低于 0.5 的温度；没有则返回 `None`。通过之后，单元格会尝试三个提示词（“我的名字是”“他出生在 New……”和“非常感……”；New 是纽约等地名的前半截）。先猜猜它们的大小顺序。
 #
 # ??? 提示
 #     对每个 `t`，看看 `(logits / t).softmax(-1).max()`。
@@ -368,6 +395,8 @@ if verdict.passed:
         row = model.logits([model.encode(text)])[0]
         print(f"{text:<20} T = {tipping_point(row, [i / 10 for i in range(1, 31)])}")
 verdict
+
+# zh keeps: "My name is", "He was born in New"
 
 # %% [markdown]
 # ## Test yourself

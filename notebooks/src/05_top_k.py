@@ -30,6 +30,8 @@ from decoding_lib.views import filter_explorer, plots, slider, stops, table
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
+# zh: # any causal model => # 任何因果语言模型都可以
+
 # %% [markdown]
 # ## Cut, renormalise, draw
 #
@@ -46,7 +48,7 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 #
 # $$p'_i = \frac{p_i}{\sum_{j \in \text{top } k} p_j} \quad \text{（前 } k \text{ 名）} \qquad p'_i = 0 \quad \text{（其余）}$$
 #
-# **先猜一猜：** $k = 3$ 时，留下的三个职业是各占三分之一吗？
+# **先猜一猜：** $k = 3$ 时，留下的三个职业（Engineer“工程师”、Doctor“医生”和 Lawyer“律师”）是各占三分之一吗？
 
 # %%
 toy = dl.load_toy("dream")
@@ -57,6 +59,9 @@ kept = dict(list(jobs.items())[:3])
 mass = sum(kept.values())
 print(f"{jobs}\nkept mass: {mass:.2f}")
 {job: round(prob / mass, 3) for job, prob in kept.items()}
+
+# zh: # likeliest first => # 最可能的在前
+# zh: f"{jobs}\nkept mass: {mass:.2f}" => f"{jobs}\n保留的概率质量：{mass:.2f}"
 
 # %% [markdown]
 # ??? Answer
@@ -109,12 +114,17 @@ def top_k(logits, k):
 top_k = yours_or_ours(top_k)
 check(top_k)
 
+# zh: """Keep the k likeliest tokens, and any that tie with the last. k = 0 turns it off.""" => """保留概率最大的 k 个词元，以及与最后一个并列的。k = 0 表示关闭。"""
+# zh: # the k-th highest logit => # 第 k 高的 logit
+
 # %%
 plots.distributions(
     toy,
     {f"k = {k}": dl.peek(toy, DREAM, [partial(top_k, k=k)]) for k in [1, 3, 5]},
     title="Who gets the mass that is removed?",
 )
+
+# zh: "Who gets the mass that is removed?" => "被移除的概率质量归了谁？"
 
 # %% [markdown]
 # With $k = 3$, Alien is not just unlikely but impossible. The two ends are old friends: $k = 1$ is greedy search, and $k$ equal to the vocabulary's size is plain sampling.
@@ -124,7 +134,7 @@ plots.distributions(
 # First, those two ends on a real model.
 
 # %% [markdown] zh="9570a865"
-# $k = 3$ 时，Alien 不只是不太可能，而是不可能。两个极端都是老朋友：$k = 1$ 是贪心搜索，$k$ 等于词表大小则是普通的采样。
+# $k = 3$ 时，Alien（外星人）不只是不太可能，而是不可能。两个极端都是老朋友：$k = 1$ 是贪心搜索，$k$ 等于词表大小则是普通的采样。
 #
 # ## 在 GPT-2 上
 #
@@ -148,11 +158,15 @@ print(
     "k = vocabulary is plain sampling:", text_after(DREAM, every).text == text_after(DREAM).text
 )
 
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh: "k = 1 is greedy:" => "k = 1 就是贪心搜索："
+# zh: "k = vocabulary is plain sampling:" => "k = 词表大小就是普通的采样："
+
 # %% [markdown]
 # Here is the sample that derailed in lesson 01, then the same seed with $k = 40$.
 
 # %% [markdown] zh="b726791d"
-# 下面是第 01 课里跑偏的那个样本，以及同一个种子在 $k = 40$ 时的结果。
+# 下面是第 01 课里跑偏的那个样本，以及同一个种子在 $k = 40$ 时的结果。（提示词意为“我梦想成为一名……”。前者接的是“喜剧演员，而且我得嘲笑塞尔达……”，后者是“导演，而且我必须做到……”。）
 
 # %%
 dl.compare(
@@ -162,15 +176,17 @@ dl.compare(
     }
 )
 
+# zh: "no cut" => "不截断"
+
 # %% [markdown]
 # "Zelda" is out of reach now, as is every other tail token.
 #
 # Filters combine: each gets the logits that the one before it returned. Top-k decides *which* tokens may be drawn, and temperature decides how evenly. Here is $k = 10$ at three temperatures.
 
 # %% [markdown] zh="00ce8775"
-# 现在“Zelda”抽不到了，其他所有尾部词元也一样。
+# 现在“Zelda”（塞尔达）抽不到了，其他所有尾部词元也一样。
 #
-# 过滤器可以组合：每一个接收的都是前一个返回的 logit。Top-k 决定*哪些*词元可以被抽到，温度决定抽得有多平均。下面是 $k = 10$ 在三种温度下的结果。
+# 过滤器可以组合：每一个接收的都是前一个返回的 logit。Top-k 决定*哪些*词元可以被抽到，温度决定抽得有多平均。下面是 $k = 10$ 在三种温度下的结果（提示词意为“天空的颜色是”）。
 
 # %%
 SKY = "The color of sky is"
@@ -187,7 +203,7 @@ dl.compare(
 # The explorer lines up the whole vocabulary, likeliest token first, and shows where your cut falls. Set $T = 2$ and $k$ = 10,000, and you get nonsense. How small must $k$ be to rescue it?
 
 # %% [markdown] zh="7a6e560f"
-# 低温的文本仍然可能陷入循环，因为截断增加不了变化。温度较高的文本较少这样，而且现在它也没有尾部可掉了。
+# 低温的文本仍然可能陷入循环（“天空的颜色是天空的颜色”），因为截断增加不了变化。温度较高的文本较少这样，而且现在它也没有尾部可掉了。
 #
 # 交互面板把整个词表按概率从高到低排开，显示你的截断落在哪里。设 $T = 2$、$k$ = 10,000，你会得到胡言乱语。$k$ 要多小才能救回来？
 
@@ -201,6 +217,8 @@ ks = [1, 2, 3, 4, 5, 6, 8, 10, 20, 40, 100, 1000, 10_000]
 filter_explorer(
     model, SKY, filters, k=stops("k", ks, 40), t=slider("temperature", 0, 2, 1, 0.1)
 )
+
+# zh: "temperature" => "温度"
 
 # %% [markdown]
 # ## Where it breaks
@@ -220,15 +238,19 @@ panels = {
 }
 plots.distributions(model, panels, title="Is k = 5 too few, or too many?", rows=8)
 
+# zh: "Thank you very …, at T = 2" => "Thank you very …（T = 2）"
+# zh: "Is k = 5 too few, or too many?" => "k = 5 是太少，还是太多？"
+# zh keeps: "My name is …"
+
 # %% [markdown]
 # On the left, thousands of names would do, and we allow a handful. On the right, one token is right, and we keep four more. At $T = 1$ those four hardly matter. At $T = 2$, as here, one of them is written about one time in eight.
 #
 # A single word can flip a distribution from flat to peaked:
 
 # %% [markdown] zh="adde016e"
-# 左边，成千上万个名字都说得通，我们却只允许寥寥几个。右边，只有一个词元是对的，我们却多留了四个。$T = 1$ 时这四个无关紧要；而在图中的 $T = 2$ 下，大约每八次就有一次写出它们中的某一个。
+# 左边（“我的名字是”），成千上万个名字都说得通，我们却只允许寥寥几个。右边（“非常感谢”只差最后一个词），只有一个词元（much）是对的，我们却多留了四个。$T = 1$ 时这四个无关紧要；而在图中的 $T = 2$ 下，大约每八次就有一次写出它们中的某一个。
 #
-# 只多一个词，分布就可能从平坦变成尖锐：
+# 只多一个词，分布就可能从平坦变成尖锐（“He was born in”意为“他出生在”；再加上“New”，后面就几乎只能接 York 等几个词，凑成“纽约”这样的地名）：
 
 # %%
 texts = ["My name is", "Thank you very", "He was born in", "He was born in New"]
@@ -238,6 +260,10 @@ table(
     ["prompt", "mass kept by k = 10"],
     [[text, dl.peek(model, text, ten).kept_mass] for text in texts],
 )
+
+# zh: "prompt" => "提示词"
+# zh: "mass kept by k = 10" => "k = 10 保留的概率质量"
+# zh keeps: "My name is", "Thank you very", "He was born in", "He was born in New"
 
 # %% [markdown]
 # So the same $k$ is harsh at one step and does nothing at the next. Here is the mass that it keeps at each step of one text.
@@ -255,6 +281,9 @@ plots.along_text(
     title="How much of the mass does the same k keep at each step?",
     y="mass kept",
 )
+
+# zh: "How much of the mass does the same k keep at each step?" => "同一个 k 在每一步保留多少概率质量？"
+# zh: "mass kept" => "保留的概率质量"
 
 # %% [markdown]
 # We fixed the *number* of tokens, and the mass swings about. The next lesson does it the other way round.
@@ -289,6 +318,9 @@ print(tokenizer.decode(output.sequences[0]))
 network = None  # give its memory back
 ours = top_k(temperature(model.logits([model.encode(SKY)])[0], 0.9), 10)
 print("Same distribution:", dl.metrics.same_distribution(ours, output.scores[0][0]))
+
+# zh: # give its memory back => # 释放它占用的内存
+# zh: "Same distribution:" => "分布相同："
 
 # %% [markdown]
 # ## Exercises

@@ -31,6 +31,8 @@ from decoding_lib.views import filter_explorer, plots, slider, table
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
+# zh: # any causal model => # 任何因果语言模型都可以
+
 # %% [markdown]
 # ## The smallest set that reaches p
 #
@@ -47,7 +49,7 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 #
 # $$k = \text{满足 } \; q_1 + \dots + q_k \ge p \; \text{ 的最小个数}$$
 #
-# **先猜一猜：** 在“The car”之后，一个玩具模型给出 drives 0.55、is 0.27、turns 0.13、stops 0.03、down 0.01 和 a 0.01。$p = 0.92$ 时，留下几个词元？
+# **先猜一猜：** 在“The car”（那辆车）之后，一个玩具模型给出 drives（行驶）0.55、is（是）0.27、turns（转弯）0.13、stops（停下）0.03、down（向下）0.01 和 a（一个）0.01。$p = 0.92$ 时，留下几个词元？
 
 # %%
 toy = dl.load_toy("car")
@@ -57,6 +59,11 @@ totals = np.cumsum(list(after_car.values()))
 table(
     ["token", "probability", "running total"], list(zip(after_car, after_car.values(), totals))
 )
+
+# zh: "token" => "词元"
+# zh: "probability" => "概率"
+# zh: "running total" => "累计值"
+# zh keeps: "The car"
 
 # %% [markdown]
 # ??? Answer
@@ -105,6 +112,11 @@ def top_p(logits, p):
 top_p = yours_or_ours(top_p)
 check(top_p)
 
+# zh: """Keep the fewest likeliest tokens whose mass reaches p, and any that tie with the last.""" => """保留概率质量达到 p 所需的最少的前几名词元，以及与最后一个并列的。"""
+# zh: # high to low; torch's sort is slower => # 从高到低；torch 的排序更慢
+# zh: # 1e-6, so that rounding cannot add a token => # 1e-6 是为了不让舍入误差多添一个词元
+# zh: # the next one crosses p => # 下一个就跨过 p
+
 # %%
 panels = {text: dl.peek(toy, text, [partial(top_p, p=0.92)]) for text in ["The", "The car"]}
 
@@ -116,6 +128,9 @@ plots.cumulative(
     title="How many tokens does one p keep when the model is unsure, and when it is sure?",
 )
 
+# zh: "How many tokens does one p keep when the model is unsure, and when it is sure?" => "模型没把握和有把握时，同一个 p 各保留几个词元？"
+# zh keeps: "The"
+
 # %% [markdown]
 # Each bar starts where the last one ended, and the cut comes after the first bar to reach the dashed line.
 #
@@ -124,11 +139,11 @@ plots.cumulative(
 # Here are $p = 0.1$ and $p = 0.8$, from the same seed.
 
 # %% [markdown] zh="6e10742d"
-# 每根柱子都从前一根结束的地方开始，截断发生在第一根碰到虚线的柱子之后。
+# 每根柱子都从前一根结束的地方开始，截断发生在第一根碰到虚线的柱子之后。（左图的“The”只是“那个”，后面能接的词很多。）
 #
 # ## 在 GPT-2 上
 #
-# 下面是同一个种子在 $p = 0.1$ 和 $p = 0.8$ 时的结果。
+# 下面是同一个种子在 $p = 0.1$ 和 $p = 0.8$ 时的结果（提示词意为“天空的颜色是”）。
 
 # %%
 model = dl.load_model(MODEL)
@@ -144,11 +159,14 @@ narrow, wide = text_after(SKY, partial(top_p, p=0.1)), text_after(SKY, partial(t
 print("The first nucleus at p = 0.1:", dl.next_tokens(model, SKY, [partial(top_p, p=0.1)]))
 dl.compare({"p = 0.1": narrow, "p = 0.8": wide})
 
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh: "The first nucleus at p = 0.1:" => "p = 0.1 时第一步的核："
+
 # %% [markdown]
 # $p = 0.1$ does not mean a tenth of the vocabulary. Here it means two tokens, and usually just one, so the text loops like a greedy one. At $p = 0.8$ the text is free to move. See how its nucleus breathes (the axis is logarithmic):
 
 # %% [markdown] zh="f20e4876"
-# $p = 0.1$ 并不是指词表的十分之一。在这里它意味着两个词元，而且通常只有一个，所以文本像贪心搜索那样循环。$p = 0.8$ 时，文本就活动得开了。看看它的核是怎样一张一缩的（纵轴是对数坐标）：
+# $p = 0.1$ 并不是指词表的十分之一。在这里它意味着两个词元，而且通常只有一个，所以文本像贪心搜索那样循环（“天空的颜色是天空的颜色”）。$p = 0.8$ 时，文本就活动得开了（“地球上色彩最丰富的东西之一……”）。看看它的核是怎样一张一缩的（纵轴是对数坐标）：
 
 # %%
 plots.along_text(
@@ -160,13 +178,16 @@ plots.along_text(
     log="y",
 )
 
+# zh: "How large is the nucleus at each step?" => "每一步的核有多大？"
+# zh: "tokens in the nucleus" => "核中的词元数"
+
 # %% [markdown]
 # After "one", only "of" will do. After "the most", over a hundred tokens will. No fixed $k$ could do both.
 #
 # Click through the text, and watch where the running total meets $p$. Then raise the temperature, and see what happens to the number of tokens kept.
 
 # %% [markdown] zh="bb15d668"
-# “one”之后，只有“of”合适。“the most”之后，合适的词元有一百多个。任何固定的 $k$ 都无法兼顾两者。
+# “one”之后，只有“of”合适（“one of”是固定搭配，意为“……之一”）。“the most”（最……）之后，合适的词元有一百多个。任何固定的 $k$ 都无法兼顾两者。
 #
 # 逐个点击文本中的词元，看累计概率在哪里碰到 $p$。然后调高温度，看看保留的词元数会怎样变化。
 
@@ -179,6 +200,8 @@ def filters(p, t):
 filter_explorer(
     model, SKY, filters, p=slider("p", 0, 1, 0.8, 0.01), t=slider("temperature", 0, 2, 1, 0.1)
 )
+
+# zh: "temperature" => "温度"
 
 # %% [markdown]
 # ## Order matters
@@ -196,6 +219,9 @@ seen = dl.peek(model, SKY, recipe)
 
 print(f"{seen.kept_count} tokens stay, with {seen.kept_mass:.2f} of the model's probability")
 dl.run_many(sample, model, ["I enjoy walking with my cute dog"] * 3, 30, seed=0, filters=recipe)
+
+# zh: f"{seen.kept_count} tokens stay, with {seen.kept_mass:.2f} of the model's probability" => f"留下 {seen.kept_count} 个词元，占模型概率的 {seen.kept_mass:.2f}"
+# zh keeps: "I enjoy walking with my cute dog"
 
 # %% [markdown]
 # Temperature keeps the ranks, so it makes no difference to which tokens top-k keeps. But it moves mass, so it does change the nucleus. On the toy:
@@ -219,6 +245,11 @@ table(
     ],
 )
 
+# zh: "tokens kept by" => "保留的词元数"
+# zh: "T = 0.5 first" => "T = 0.5 在前"
+# zh: "T = 0.5 last" => "T = 0.5 在后"
+# zh keeps: "top-p 0.92", "top-k 5"
+
 # %% [markdown]
 # Cooling first gives the leaders more of the mass, so fewer of them reach $p$. transformers applies temperature first, then top-k, then top-p.
 #
@@ -231,7 +262,7 @@ table(
 #
 # ## 哪里会出问题
 #
-# 平坦的分布有成千上万个词元在核里，它们并不都是好的。没有哪个词元单独看来很荒唐，文本却会**漂移**（drift）。下面是 $p = 0.92$ 在两种温度下的结果。
+# 平坦的分布有成千上万个词元在核里，它们并不都是好的。没有哪个词元单独看来很荒唐，文本却会**漂移**（drift）。下面是 $p = 0.92$ 在两种温度下的结果（提示词意为“要泡一杯好茶，首先”）。
 
 # %%
 TEA = "To make a good cup of tea, first"
@@ -250,7 +281,7 @@ dl.compare(
 # Here is a trap. `top_p=0.92` by itself is not nucleus sampling in transformers, because its default `top_k=50` is applied first. Add `top_k=0`.
 
 # %% [markdown] zh="c82d7f9a"
-# 第一段文本从茶杯一路漂到了穿丝绸。温度较低的那段没有离开茶，却一再回到“a cool place”。这是常见的取舍：降温挡住了最少见的词元，却让重复变多。核采样是*会*重复的，因为它完全不看已经说过什么。
+# 第一段文本从茶杯一路漂到了穿丝绸（“wearing silks”）。温度较低的那段没有离开茶，却一再回到“a cool place”（阴凉的地方）。这是常见的取舍：降温挡住了最少见的词元，却让重复变多。核采样是*会*重复的，因为它完全不看已经说过什么。
 #
 # ## 在 transformers 中
 #
@@ -272,6 +303,9 @@ alone = network.generate(**inputs, top_p=0.92, **settings).scores[0][0]
 k_off = network.generate(**inputs, top_p=0.92, top_k=0, **settings).scores[0][0]
 print("Tokens kept:", int(alone.isfinite().sum()), "against", int(k_off.isfinite().sum()))
 
+# zh: "Tokens kept:" => "保留的词元数："
+# zh: "against" => "对"
+
 # %%
 network = None  # give its memory back
 logits, same = model.logits([model.encode(SKY)])[0], dl.metrics.same_distribution
@@ -279,6 +313,11 @@ logits, same = model.logits([model.encode(SKY)])[0], dl.metrics.same_distributio
 print("top_p=0.92 is top-p:               ", same(top_p(logits, 0.92), alone))
 print("top_p=0.92 is top-k 50, then top-p:", same(top_p(top_k(logits, 50), 0.92), alone))
 print("top_p=0.92, top_k=0 is top-p:      ", same(top_p(logits, 0.92), k_off))
+
+# zh: # give its memory back => # 释放它占用的内存
+# zh: "top_p=0.92 is top-p:               " => "top_p=0.92 就是 top-p："
+# zh: "top_p=0.92 is top-k 50, then top-p:" => "top_p=0.92 是先 top-k 50，再 top-p："
+# zh: "top_p=0.92, top_k=0 is top-p:      " => "top_p=0.92, top_k=0 就是 top-p："
 
 # %% [markdown]
 # ## Exercises
@@ -329,7 +368,7 @@ check(nucleus)
 # %% [markdown] zh="99bba181"
 # ### 做实验：先 k 后 p，还是先 p 后 k？ · 10 分钟 · 中等
 #
-# 返回两个数：先 top-k 后 top-p 留下的词元个数，以及相反顺序留下的个数。通过之后，单元格会尝试 $k = 50$、$p = 0.8$。第一个数有可能更大吗？
+# 返回两个数：先 top-k 后 top-p 留下的词元个数，以及相反顺序留下的个数。通过之后，单元格会尝试 $k = 50$、$p = 0.8$（三个提示词是“我的名字是”“天空的颜色是”和“他出生在 New……”）。第一个数有可能更大吗？
 #
 # ??? 提示
 #     调用 `top_k` 和 `top_p`。`logits.isfinite().sum()` 可以数出留下的词元。
@@ -351,6 +390,8 @@ if verdict.passed:
         row = model.logits([model.encode(text)])[0]
         print(f"{text:<20} {count_both_orders(row, 50, 0.8)}")
 verdict
+
+# zh keeps: "My name is", "He was born in New"
 
 # %% [markdown]
 # ## Test yourself

@@ -30,6 +30,8 @@ from decoding_lib.views import Explorer, contrastive_view, plots, slider, table
 
 MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any causal model
 
+# zh: # any causal model => # 任何因果语言模型都可以
+
 # %% [markdown]
 # ## Tokens as arrows
 #
@@ -42,7 +44,7 @@ MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any ca
 #
 # 在模型内部，文本的每个词元都会变成一个**向量**（vector）：一串数字，你可以把它想象成一个箭头。logit 就是由模型最后一层的向量算出来的。含义相近、上下文也相近的词元，箭头指向也相近。
 #
-# 真实模型的向量有几百个数，这个玩具模型的只有两个。
+# 真实模型的向量有几百个数，这个玩具模型的只有两个。（它的提示词是“cats chase”，即“猫追”；候选有 cats“猫”、kittens“小猫”、mice“老鼠”和 taxes“税”。）
 
 # %%
 toy = dl.load_toy("chase")
@@ -53,6 +55,9 @@ plots.arrows(
     ["cats", "chase"],
     title="Which words point the same way as those in the text?",
 )
+
+# zh: "Which words point the same way as those in the text?" => "哪些词与前文的词指向相同？"
+# zh keeps: "cats", "chase"
 
 # %% [markdown]
 # The **cosine** of the angle between two arrows measures how alike they are: 1 for the same direction, 0 for a right angle. For arrows of length 1, it is their **dot product**: multiply matching numbers, and add. `@` does that in Python.
@@ -85,6 +90,11 @@ for word, prob in dl.next_tokens(toy, "cats chase", n=3).items():
 
 table(["candidate", "confidence", "penalty", "score"], rows)
 
+# zh: "candidate" => "候选"
+# zh: "confidence" => "置信度"
+# zh: "penalty" => "惩罚"
+# zh: "score" => "得分"
+
 # %% [markdown]
 # ??? Answer
 #     "mice" wins from third place. An n-gram ban would have stopped only "cats". The vectors also catch "kittens", which says the same thing in another word.
@@ -108,7 +118,7 @@ table(["candidate", "confidence", "penalty", "score"], rows)
 
 # %% [markdown] zh="e9adad2f"
 # ??? 看答案
-#     排第三的“mice”赢了。n 元组禁令只拦得住“cats”，向量却连“kittens”也抓住了：它不过是换了个词说同一件事。
+#     排第三的“mice”（老鼠）赢了。n 元组禁令只拦得住“cats”（猫），向量却连“kittens”（小猫）也抓住了：它不过是换了个词说同一件事。
 #
 # ## 动手实现：得分
 #
@@ -135,6 +145,9 @@ def contrastive_scores(probs, candidates, earlier, alpha):
 
 contrastive_scores = yours_or_ours(contrastive_scores)
 check(contrastive_scores)
+
+# zh: """Each candidate's confidence, less its likeness to the earlier token that is most like it.""" => """每个候选的置信度，减去它与前文中最像它的词元的相似度。"""
+# zh: # a row for each candidate => # 每个候选一行
 
 # %% [markdown]
 # ## Build it: the choice
@@ -177,6 +190,9 @@ def contrastive_choice(model, tokens, logits, earlier, k, alpha):
 contrastive_choice = yours_or_ours(contrastive_choice)
 check(contrastive_choice)
 
+# zh: """The best-scoring of the k likeliest tokens.""" => """概率最大的 k 个词元中得分最高的那个。"""
+# zh: # out of the whole vocabulary => # 在整个词表上计算
+
 # %% [markdown]
 # The library's `contrastive_search` is lesson 00's loop, with your choice as its `choose`. It adds each winner's vector to `earlier`.
 
@@ -194,6 +210,8 @@ for k, alpha in [(3, 0.0), (3, 0.6), (4, 0.6)]:
     result = dl.run(search, toy, "cats chase", k=k, alpha=alpha, max_new_tokens=1)
     print(f"k = {k}, α = {alpha}: cats chase{result.text}")
 
+# zh keeps: "choice", "scores", "cats chase", f"k = {k}, α = {alpha}: cats chase{result.text}"
+
 # %% [markdown]
 # $\alpha = 0$ is greedy search. And $k = 4$ shows what $k$ is for: nonsense is never like the earlier text, so it must be kept out of the contest.
 #
@@ -202,11 +220,11 @@ for k, alpha in [(3, 0.0), (3, 0.6), (4, 0.6)]:
 # From here on we mostly use SmolLM2-135M, a newer model of about GPT-2's size (a 270 MB download).
 
 # %% [markdown] zh="bd9b7bff"
-# $\alpha = 0$ 就是贪心搜索。而 $k = 4$ 说明了 $k$ 的用处：胡话从来都不像前文，所以必须把它挡在比赛之外。
+# $\alpha = 0$ 就是贪心搜索。而 $k = 4$ 说明了 $k$ 的用处：胡话（“cats chase taxes”，猫追税）从来都不像前文，所以必须把它挡在比赛之外。
 #
 # ## 在 SmolLM2 上
 #
-# 从这里开始，我们主要使用 SmolLM2-135M，一个与 GPT-2 大小相当、但更新的模型（需下载 270 MB）。
+# 从这里开始，我们主要使用 SmolLM2-135M，一个与 GPT-2 大小相当、但更新的模型（需下载 270 MB）。下面的提示词意为“我最喜欢的颜色是”。
 
 # %%
 model = dl.load_model(MODEL)
@@ -217,13 +235,17 @@ looping = dl.run(greedy, model, COLOR, max_new_tokens=48)
 varied = dl.run(search, model, COLOR, k=4, alpha=0.6, max_new_tokens=48)
 dl.compare({"greedy": looping, "contrastive, k = 4, α = 0.6": varied})
 
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh: "greedy" => "贪心搜索"
+# zh: "contrastive, k = 4, α = 0.6" => "对比搜索，k = 4，α = 0.6"
+
 # %% [markdown]
 # This loop is gone, with no dice involved. It is no guarantee: on eight other prompts, greedy search repeated a run of four tokens in six texts, and contrastive search in three. Notice the price too: the text avoids its own subject, and moves on to other things.
 #
 # Where does `model.vectors` get its rows? transformers calls them `hidden_states`, and has a set for each layer. This cell needs nothing of ours.
 
 # %% [markdown] zh="0c88d400"
-# 这个循环消失了，而且没有掷任何骰子。但这不是保证：在另外八个提示词上，贪心搜索有六段文本重复了连续四个词元，对比搜索有三段。也请留意代价：文本会回避自己的主题，转去说别的。
+# 这个循环（“I like blue.”，我喜欢蓝色）消失了，而且没有掷任何骰子。但这不是保证：在另外八个提示词上，贪心搜索有六段文本重复了连续四个词元，对比搜索有三段。也请留意代价：文本会回避自己的主题，转去说别的（答完“蓝色”，就说起“我来得有点晚，不过几小时后就回来”）。
 #
 # `model.vectors` 的各行是从哪里来的？transformers 把它们叫作 `hidden_states`，每一层都有一组。这个单元格不依赖本课程的任何东西。
 
@@ -241,16 +263,22 @@ with torch.no_grad():
     last_layer = network(**inputs, output_hidden_states=True).hidden_states[-1]
 print("texts, positions, numbers in a vector:", list(last_layer.shape))
 
+# zh: "texts, positions, numbers in a vector:" => "文本数、位置数、向量中数的个数："
+
 # %%
 network = None  # give its memory back
 ours = model.vectors(dl.prefixes(model.encode(COLOR)))  # its first token, its first two, ...
 print("Same vectors:", torch.allclose(ours, last_layer[0], atol=0.01))
 
+# zh: # give its memory back => # 释放它占用的内存
+# zh: # its first token, its first two, ... => # 它的第一个词元、前两个词元……
+# zh: "Same vectors:" => "向量相同："
+
 # %% [markdown]
 # Does a real model catch a repeat of meaning, as the toy did? With $\alpha = 1$, a score is minus the penalty.
 
 # %% [markdown] zh="5485a77a"
-# 真实的模型能像玩具模型那样，抓住意思上的重复吗？$\alpha = 1$ 时，得分就是惩罚的相反数。
+# 真实的模型能像玩具模型那样，抓住意思上的重复吗？$\alpha = 1$ 时，得分就是惩罚的相反数。（前文意为“这房子很大，而且”；候选是 large“大”、huge“巨大”、green“绿”和 old“旧”。）
 
 # %%
 text, options = model.encode("The house is big and"), ["large", "huge", "green", "old"]
@@ -260,13 +288,15 @@ candidates = model.vectors(
 scores = contrastive_scores(torch.zeros(4), candidates, model.vectors(dl.prefixes(text)), 1)
 {word: round(-float(score), 2) for word, score in zip(options, scores)}
 
+# zh keeps: "large", "huge", "green", "old"
+
 # %% [markdown]
 # Somewhat. "large" and "huge" are penalised most, but not by much. A real vector also reflects a word's role in the sentence, so any adjective looks rather like "big".
 #
 # We can see what the search saw. In these maps, the cell at row $i$ and column $j$ is the cosine between tokens $i$ and $j$.
 
 # %% [markdown] zh="861856fa"
-# 有一点。“large”和“huge”受到的惩罚最重，但差距不大。真实的向量还反映一个词在句子里的作用，所以任何形容词看起来都有些像“big”。
+# 有一点。“large”（大）和“huge”（巨大）受到的惩罚最重，但差距不大。真实的向量还反映一个词在句子里的作用，所以任何形容词看起来都有些像“big”（大）。
 #
 # 我们可以看看搜索所看到的东西。在下面的热力图中，第 $i$ 行第 $j$ 列的格子是词元 $i$ 和 $j$ 的余弦。
 
@@ -282,6 +312,9 @@ plots.heatmaps(
     title="Where does each text repeat itself? Look for dark stripes.",
     labels=[[*map(model.label, each.prompt + each.token_ids)][:28] for each in texts.values()],
 )
+
+# zh: "contrastive" => "对比搜索"
+# zh: "Where does each text repeat itself? Look for dark stripes." => "每段文本在哪里重复（深色条纹）？"
 
 # %% [markdown]
 # The main diagonal is each token with itself. Each stripe beside it is the text matching itself one or more rounds earlier.
@@ -327,7 +360,7 @@ dl.run(search, gpt2, COLOR, k=4, alpha=0.6, max_new_tokens=48)
 # It loops anyway. The penalty can only choose between candidates if their cosines differ, and in GPT-2 nearly all vectors point the same way. **Isotropy** measures how well they spread out: it is 1 minus the mean cosine between different tokens.
 
 # %% [markdown] zh="c6fe1898"
-# 它照样循环。只有候选的余弦各不相同，惩罚才能在它们之间做出取舍，而 GPT-2 的向量几乎全都指向同一个方向。**各向同性**（isotropy）度量向量散得有多开：它等于 1 减去不同词元之间余弦的平均值。
+# 它照样循环（反复说“我喜欢能看见天上的太阳”）。只有候选的余弦各不相同，惩罚才能在它们之间做出取舍，而 GPT-2 的向量几乎全都指向同一个方向。**各向同性**（isotropy）度量向量散得有多开：它等于 1 减去不同词元之间余弦的平均值。（下面的例句意为“年老的灯塔看守人每晚爬上楼梯，为船只点灯”。）
 
 # %%
 sentence = (
@@ -342,6 +375,10 @@ for each in [model, gpt2]:
 
 plots.heatmaps(panels, "How alike do the tokens of one sentence look to each model?", labels)
 
+# zh: f"{each.name}: isotropy {isotropy(vectors):.2f}" => f"{each.name}：各向同性 {isotropy(vectors):.2f}"
+# zh: "How alike do the tokens of one sentence look to each model?" => "在各模型看来，同一句话的词元有多像？"
+# zh keeps: "The old lighthouse keeper climbed the stairs every evening and lit the lamp for ships."
+
 # %% [markdown]
 # With every penalty close to 1, the confidence decides, and we are nearly back at greedy search. This is a quirk of the small GPT-2. You can check that the large one spreads its vectors out, if you have room for a 3 GB download and 9 GB of memory.
 
@@ -355,6 +392,9 @@ if TRY_LARGE:
     large = dl.load_model("openai-community/gpt2-large")
     print(f"isotropy {isotropy(large.vectors(dl.prefixes(large.encode(sentence)))):.2f}")
     print(dl.run(search, large, "DeepMind Company is", k=4, alpha=0.6, max_new_tokens=40))
+
+# zh: f"isotropy {isotropy(large.vectors(dl.prefixes(large.encode(sentence)))):.2f}" => f"各向同性 {isotropy(large.vectors(dl.prefixes(large.encode(sentence)))):.2f}"
+# zh keeps: "DeepMind Company is"
 
 # %% [markdown]
 # ## The same in transformers
@@ -375,6 +415,9 @@ for line in (dl.DATA / "transformers_outputs.jsonl").read_bytes().splitlines():
             ours = dl.run(search, each, case["prompt"], k=k, alpha=alpha, max_new_tokens=length)
             same = ours.token_ids == case["outputs"][0]["token_ids"]
             print(f"{each.name}, k = {k}, α = {alpha}. Same ids: {same}")
+
+# zh: f"{each.name}, k = {k}, α = {alpha}. Same ids: {same}" => f"{each.name}，k = {k}，α = {alpha}。id 相同：{same}"
+# zh keeps: "transformers_outputs.jsonl", "settings", "top_k", "penalty_alpha", "max_new_tokens", "model", "prompt", "outputs", "token_ids"
 
 # %% [markdown]
 # ## Exercises
@@ -453,6 +496,9 @@ if verdict.passed:
             {a: sum(s is not None and s <= a for s in switches) for a in [0.2, 0.4, 0.6, 0.8]},
         )
 verdict
+
+# zh: # A row for each candidate: id, confidence, penalty, score. => # 每个候选一行：id、置信度、惩罚、得分。
+# zh keeps: "contest"
 
 # %% [markdown]
 # ## Test yourself
