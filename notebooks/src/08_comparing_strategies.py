@@ -27,6 +27,8 @@ from decoding_lib.views import playground, plots, progress, table
 
 MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any causal model
 
+# zh: # any causal model => # 任何因果语言模型都可以
+
 # %% [markdown]
 # ## Measuring repetition
 #
@@ -43,7 +45,7 @@ MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any ca
 #
 # $$\text{rep-}n = 100 \left(1 - \frac{\text{不同的 } n \text{ 元组数}}{\text{全部 } n \text{ 元组数}}\right) \qquad \text{多样性} = \prod_{n=2}^{4} \left(1 - \frac{\text{rep-}n}{100}\right)$$
 #
-# **先猜一猜：** “I love it I love it”的 rep-2 是多少？
+# **先猜一猜：** “I love it I love it”（我爱它我爱它，共六个词）的 rep-2 是多少？
 
 # %%
 words, replay = dl.metrics.words, dl.replay
@@ -52,6 +54,9 @@ pairs = list(zip(found, found[1:]))
 
 print(pairs)
 print(f"{len(set(pairs))} distinct among {len(pairs)}")
+
+# zh: f"{len(set(pairs))} distinct among {len(pairs)}" => f"共 {len(pairs)} 个词对，不同的有 {len(set(pairs))} 个"
+# zh keeps: "I love it I love it"
 
 # %% [markdown]
 # ??? Answer
@@ -82,6 +87,11 @@ print(f"{len(set(pairs))} distinct among {len(pairs)}")
 # 第三个数是**连贯性**（coherence），它问的是文本与提示词到底有没有关系。它等于有提示词时文本的对数概率比没有时高出多少，按每个词元平均。（论文中对连贯性有多种定义，大多要借助第二个模型。）
 
 # %% include=["metrics.rep_n", "metrics.diversity", "metrics.perplexity", "metrics.coherence"]
+# zh: """The percentage of the text's n-word runs that repeat an earlier one.""" => """文本的 n 元组中，与前面重复的占百分之几。"""
+# zh: """1 for a text that repeats no run of 2, 3 or 4 words; near 0 for one that loops.""" => """连续的 2、3、4 个词都没有重复时为 1；文本陷入循环时接近 0。"""
+# zh: # "not a number": it is too short to tell => # nan 表示“不是数”：文本太短，无从判断
+# zh: """The model was as unsure as if each token were one of this many equal choices.""" => """模型没把握的程度，相当于每个词元都要从这么多个等可能的选项里挑。"""
+# zh: """How much the prompt raises the continuation's log-probability, per token.""" => """提示词让续写的对数概率提高了多少，按每个词元平均。"""
 
 
 # %%
@@ -93,6 +103,10 @@ for text in ["dog has", "dog runs"]:
         f"perplexity of 'The {text}': {perplexity(replay(tree, 'The', tree.encode(text))):.2f}"
     )
 
+# zh: f"diversity: {diversity('I love it I love it'):.2f}" => f"多样性：{diversity('I love it I love it'):.2f}"
+# zh: f"perplexity of 'The {text}': {perplexity(replay(tree, 'The', tree.encode(text))):.2f}" => f"“The {text}”的困惑度：{perplexity(replay(tree, 'The', tree.encode(text))):.2f}"
+# zh keeps: "dog has", "dog runs"
+
 # %% [markdown]
 # By hand: "dog has" has probability 0.36 over two tokens, and $1/\sqrt{0.36} = 1.67$.
 #
@@ -103,7 +117,7 @@ for text in ["dog has", "dog runs"]:
 # Raise `PROMPT_COUNT` for surer results. Or use prompts of your own, which have no human text to compare with.
 
 # %% [markdown] zh="48cf2c1b"
-# 手算一下：“dog has”两个词元的概率是 0.36，而 $1/\sqrt{0.36} = 1.67$。
+# 手算一下：“dog has”（狗有）两个词元的概率是 0.36，而 $1/\sqrt{0.36} = 1.67$。
 #
 # ## 七种策略，同一组提示词
 #
@@ -155,6 +169,18 @@ STRATEGIES = {
     **SAMPLERS,
 }
 
+# zh: # a list of texts => # 文本的列表
+# zh: # or a UTF-8 file with one prompt a line, such as "my_prompts.txt" => # 或者一个 UTF-8 文件，每行一个提示词，例如 "my_prompts.txt"
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh: """An instruct model expects a chat.""" => """指令模型需要对话形式的输入。"""
+# zh: f"{len(prompts)} prompts, from {(MY_FILE or 'your list') if own else 'the documentation'}" => f"{len(prompts)} 个提示词，来源：{(MY_FILE or '你的列表') if own else 'Python 文档'}"
+# zh: "random" => "随机采样"
+# zh: "temperature 0.7" => "温度 0.7"
+# zh: "greedy" => "贪心搜索"
+# zh: "beam 4" => "束宽 4"
+# zh: "contrastive" => "对比搜索"
+# zh keeps: "role", "user", "content", "top-k 50", "top-p 0.9"
+
 # %% [markdown]
 # A text that stops early has had little chance to repeat itself, and would flatter its strategy. So we leave out any that is under half of `LENGTH`, and the table says how many were scored. One wild text can swamp a mean of perplexities, so we average **surprise**, the perplexity's $\log_2$, in bits a token. Contrastive search runs with $k = 4$ and $\alpha = 0.6$.
 #
@@ -192,6 +218,17 @@ for name, write in progress(writers.items(), "writers"):
 
 table(["", "texts scored", "their tokens", *METRICS], rows)
 
+# zh: "diversity" => "多样性"
+# zh: "surprise" => "意外度"
+# zh: "coherence" => "连贯性"
+# zh: # people went on with the text; they did not reply to it => # 人是在续写这段文本，而不是在回答它
+# zh: "human" => "人类"
+# zh: "writers" => "位作者"
+# zh: f"{sum(2 * n >= LENGTH for n in lengths)} of {len(texts)}" => f"{sum(2 * n >= LENGTH for n in lengths)} / {len(texts)}"
+# zh: f"{min(lengths)} to {max(lengths)}" => f"{min(lengths)} 到 {max(lengths)}"
+# zh: "texts scored" => "计入的文本"
+# zh: "their tokens" => "词元数"
+
 # %% [markdown]
 # Never trust a table without reading the texts behind it. Here are those for the first prompt.
 
@@ -222,6 +259,10 @@ title = (
 )
 plots.differences(gaps, title, x=f"minus {BASELINE}")
 
+# zh: # or any other writer => # 也可以换成其他任何一位作者
+# zh: f"How does each differ from {BASELINE}? (prompts: {len(prompts)}, tokens: up to {LENGTH})" => f"各自与{BASELINE}差多少？（{len(prompts)} 个提示词，最多 {LENGTH} 个词元）"
+# zh: f"minus {BASELINE}" => f"减去{BASELINE}"
+
 # %% [markdown]
 # With the default prompts, greedy and beam search repeat themselves more than the people did, and surprise the model far less. **Lower perplexity is not better.** Contrastive search repeats little, yet is also far more predictable than a person. The filtered samplers lie in between. Random sampling cannot be told from the people by any of the three: read its text above, to see what these numbers miss.
 #
@@ -232,7 +273,7 @@ plots.differences(gaps, title, x=f"minus {BASELINE}")
 # Diversity hardly separates the samplers, as none of them loops much in 40 tokens. So look at how much changes when you ask *again*. **Variety** compares several samples of one prompt: it is 0 if they have the same words, as any deterministic strategy's do, and 1 if they share none. We draw four short samples for each prompt.
 
 # %% [markdown] zh="08019feb"
-# 在默认的提示词上，贪心搜索和束搜索比人更爱重复，也远不如人让模型意外。**困惑度不是越低越好。** 对比搜索很少重复，却同样远比人好预测。带过滤器的采样器介于两者之间。随机采样在这三个指标上都和人分不出来：读一读上面它写的文本，就知道这些数字漏掉了什么。
+# 在默认的提示词上，贪心搜索和束搜索比人更爱重复，也远不如人让模型意外。**困惑度不是越低越好。** 对比搜索很少重复，却同样远比人好预测。带过滤器的采样器介于两者之间。随机采样在这三个指标上都和人分不出来：读一读上面它写的文本（大意：从 Python 扯到了别的编程语言，还说它们“彼此着迷”），就知道这些数字漏掉了什么。
 #
 # 对连贯性要当心，照抄提示词也能得高分。另外，21 个区间里，可能有一个左右只是碰巧不含 0。
 #
@@ -253,6 +294,11 @@ lost = {
     if name != "random"
 }
 plots.differences({"variety": lost}, "How much variety does each filter cost?", "minus random")
+
+# zh: "samplers" => "种采样器"
+# zh: "variety" => "变化度"
+# zh: "How much variety does each filter cost?" => "每种过滤器损失多少变化度？"
+# zh: "minus random" => "减去随机采样"
 
 # %% [markdown]
 # Temperature 0.7 clearly costs variety, since it moves mass to the leaders. The two cuts remove only the tail, and cost too little for a dozen prompts to show.
@@ -290,6 +336,9 @@ table(
     [[name, milliseconds_a_token(write)] for name, write in STRATEGIES.items()],
 )
 
+# zh: "strategy" => "策略"
+# zh: "ms a token" => "每词元毫秒数"
+
 # %% [markdown]
 # Differences of a few milliseconds are noise. Beam and contrastive search score four texts a step, but take far less than four times as long. Most of a step goes on fetching the model's weights from memory, and four texts share one fetch. Lesson 10 puts that to use.
 #
@@ -321,8 +370,16 @@ def sweep_figure(column, y, title, log=""):
 
 sweep_figure(0, "diversity", "How does each knob change the diversity?")
 
+# zh: "temperature" => "温度"
+# zh: "contrastive α" => "对比搜索的 α"
+# zh: "How does each knob change the diversity?" => "每个旋钮怎样改变多样性？"
+# zh keeps: "sweeps.json", "top-k", "top-p", "sweeps"
+
 # %%
 sweep_figure(1, "perplexity", "And what does it do to the perplexity?", log="y")
+
+# zh: "perplexity" => "困惑度"
+# zh: "And what does it do to the perplexity?" => "它又怎样改变困惑度？"
 
 # %% [markdown]
 # At its low end, every knob is close to greedy search. Temperature and top-p reach the human level of diversity, and past that point only the perplexity grows. Top-k and $\alpha$ come close to it, while staying more predictable than a person.
@@ -340,7 +397,7 @@ sweep_figure(1, "perplexity", "And what does it do to the perplexity?", log="y")
 #
 # ## 试验场
 #
-# 任意两种策略并排比较，各自下方是写出该文本的代码。找出两组你靠阅读分辨不出的设置。这些数字能分辨吗？每个菜单里还有 `runner_up`，你可以把它换成自己的策略。
+# 任意两种策略并排比较，各自下方是写出该文本的代码。找出两组你靠阅读分辨不出的设置。这些数字能分辨吗？每个菜单里还有 `runner_up`（总选第二名），你可以把它换成自己的策略。
 
 
 # %%
@@ -359,6 +416,8 @@ playground(
     wrap=as_prompt,
 )
 
+# zh keeps: "The old lighthouse keeper opened the door and"
+
 # %% [markdown]
 # ## Where it breaks
 #
@@ -367,7 +426,7 @@ playground(
 # %% [markdown] zh="7ac04475"
 # ## 哪里会出问题
 #
-# 这些数字没有一个知道文本的含义。下面是一个正确答案和一个错误答案的困惑度，两者后面都只跟一个句号。结尾必须相同，否则我们比较的就成了结尾。
+# 这些数字没有一个知道文本的含义。下面是“The capital of … is”（某国的首都是）之后一个正确答案和一个错误答案的困惑度（五行依次是澳大利亚、加拿大、尼日利亚、瑞士和土耳其），两者后面都只跟一个句号。结尾必须相同，否则我们比较的就成了结尾。
 
 
 # %%
@@ -390,6 +449,13 @@ table(
         for country, pair in CITIES.items()
     ],
 )
+
+# zh: "capital of" => "哪国的首都"
+# zh: "true" => "正确答案"
+# zh: "false" => "错误答案"
+# zh keeps: f"The capital of {country} is", "Australia", "Canberra", "Sydney", "Canada"
+# zh keeps: "Ottawa", "Toronto", "Nigeria", "Abuja", "Lagos", "Switzerland", "Bern", "Zurich"
+# zh keeps: "Turkey", "Ankara", "Istanbul"
 
 # %% [markdown]
 # The model prefers the truth four times in five, and prefers Zurich to Bern. Perplexity measures what the model expects, and nothing in the number says when that is wrong. Use these metrics to spot loops and noise. To know if a text is right, check the text.
@@ -414,7 +480,7 @@ table(
 # For your own programs, `dl.generate` takes transformers' setting names, and runs the functions that you have read.
 
 # %% [markdown] zh="4784e29f"
-# 五次里有四次模型偏向正确答案，但比起 Bern，它更偏向 Zurich。困惑度衡量的是模型的预期，而数字本身不会告诉你这个预期何时是错的。这些指标可以用来发现循环和噪声。要知道一段文本对不对，就得检查文本本身。
+# 五次里有四次模型偏向正确答案，但比起 Bern（伯尔尼，瑞士的首都），它更偏向 Zurich（苏黎世）。困惑度衡量的是模型的预期，而数字本身不会告诉你这个预期何时是错的。这些指标可以用来发现循环和噪声。要知道一段文本对不对，就得检查文本本身。
 #
 # ## 什么任务用什么策略？
 #
@@ -451,10 +517,15 @@ with torch.no_grad():
     theirs = float(network(torch.tensor([prompt_ids + answer_ids]), labels=labels).loss.exp())
 print(f"perplexity: {theirs:.1f}")
 
+# zh: f"perplexity: {theirs:.1f}" => f"困惑度：{theirs:.1f}"
+
 # %%
 network = None  # give its memory back
 ours = perplexity_of_capital("Australia", "Canberra")
 print("Same perplexity:", math.isclose(ours, theirs, rel_tol=0.001))
+
+# zh: # give its memory back => # 释放它占用的内存
+# zh: "Same perplexity:" => "困惑度相同："
 
 # %% [markdown]
 # ## Exercises
@@ -554,6 +625,8 @@ if verdict.passed:
         if both := [pair for pair in pairs if not math.isnan(sum(pair))]:
             print(f"{name:<16} {win_rate(*map(list, zip(*both))):.0%} of {len(both)}")
 verdict
+
+# zh: f"{name:<16} {win_rate(*map(list, zip(*both))):.0%} of {len(both)}" => f"{len(both)} 个提示词，胜率 {win_rate(*map(list, zip(*both))):.0%}：{name:<16}"
 
 # %% [markdown]
 # ## Test yourself

@@ -30,6 +30,8 @@ from decoding_lib.views import Order, filter_explorer, plots, slider, table
 
 MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any causal model
 
+# zh: # any causal model => # 任何因果语言模型都可以
+
 # %% [markdown]
 # ## Min-p: a floor that follows the favourite
 #
@@ -50,7 +52,7 @@ MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any ca
 #
 # 别被名字误导，它并不是一个固定的最小概率。
 #
-# **先猜一猜：** min-p = 0.2 时，概率为 0.06 的词元能留下吗？第一名的概率在“The”之后是 0.17，在“The car”之后是 0.55。
+# **先猜一猜：** min-p = 0.2 时，概率为 0.06 的词元能留下吗？第一名的概率在“The”（英语的定冠词）之后是 0.17，在“The car”（这辆车）之后是 0.55。
 
 # %%
 toy = dl.load_toy("car")
@@ -61,6 +63,8 @@ for text, row in toy.table.items():
         f"{text}: floor {floor:.3f}, keeps",
         [word for word, prob in row.items() if prob >= floor],
     )
+
+# zh: f"{text}: floor {floor:.3f}, keeps" => f"{text}：门槛 {floor:.3f}，保留"
 
 # %% [markdown]
 # ??? Answer
@@ -105,6 +109,8 @@ def min_p(logits, p):
 min_p = yours_or_ours(min_p)
 check(min_p)
 
+# zh: """Keep the tokens that are at least p times as likely as the best one.""" => """保留概率至少是第一名 p 倍的词元。"""
+
 # %%
 plots.distributions(
     toy,
@@ -112,6 +118,8 @@ plots.distributions(
     title="What does min-p keep beside a weak favourite, and beside a strong one?",
     rows=12,
 )
+
+# zh: "What does min-p keep beside a weak favourite, and beside a strong one?" => "第一名较弱和较强时，min-p 各留下什么？"
 
 # %% [markdown]
 # ## Three penalties
@@ -144,6 +152,7 @@ plots.distributions(
 # 过滤器通过参数的名字来索取文本：`new` 是已生成的词元，`tokens` 是全部词元。下面这个过滤器每一步都用 `bincount` 重新数一遍每个 id。这才是安全的记忆方式：如果在两次调用之间保留一个计数器，所有样本和所有束就会共用它。
 
 # %% include=["filters.frequency_penalty"]
+# zh: """Subtract `amount` from a token's logit for each time that it has been generated.""" => """一个词元每生成过一次，就从它的 logit 中减去一次 `amount`。"""
 
 
 # %% [markdown]
@@ -152,7 +161,7 @@ plots.distributions(
 # **Predict:** with an amount of 0.2, which penalty gets greedy search out of the loop, and after how many words?
 
 # %% [markdown] zh="d05fcd89"
-# 在这个玩具模型里，不管“very”已经说了多少遍，它的概率总是 0.5，“good”总是 0.3。两者 logit 的差是 $\log(0.5 / 0.3) = 0.51$。
+# 在这个玩具模型里，不管“very”（很）已经说了多少遍，它的概率总是 0.5，“good”（好）总是 0.3。两者 logit 的差是 $\log(0.5 / 0.3) = 0.51$。
 #
 # **先猜一猜：** amount 取 0.2 时，哪种惩罚能让贪心搜索跳出循环？要在几个词之后？
 
@@ -164,6 +173,8 @@ for penalty in [presence_penalty, frequency_penalty]:
         greedy, very, "It is", max_new_tokens=8, filters=[partial(penalty, amount=0.2)]
     )
     print(f"{penalty.__name__:<18} It is{result.text}")
+
+# zh keeps: "It is", f"{penalty.__name__:<18} It is{result.text}"
 
 # %% [markdown]
 # ??? Answer
@@ -204,11 +215,17 @@ plots.lines(
     log="y",
 )
 
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh: "How many tokens does each cut let in as the temperature rises?" => "温度升高时，每种截断放进多少词元？"
+# zh: "temperature, applied first" => "温度（最先应用）"
+# zh: "tokens kept" => "保留的词元数"
+# zh keeps: "top-p 0.9", "min-p 0.1", "top-k 40"
+
 # %% [markdown]
 # Here is what that means at $T = 1.5$. With top-p the text falls into the tail. With min-p it does not, and nor does it with top-k. What min-p has over top-k is that it follows the model: after "Thank you very" it keeps one token, where top-k still keeps 40.
 
 # %% [markdown] zh="5e36467f"
-# 下面看看这在 $T = 1.5$ 时意味着什么。用 top-p，文本会掉进尾部；用 min-p 不会，用 top-k 也不会。min-p 胜过 top-k 的地方在于它跟着模型走：在“Thank you very”之后它只留一个词元，而 top-k 仍然留 40 个。
+# 下面看看这在 $T = 1.5$ 时意味着什么。提示词的意思是“年老的灯塔看守人打开门，然后”。用 top-p，文本会掉进尾部（成了乱七八糟的字词）；用 min-p 不会，用 top-k 也不会。min-p 胜过 top-k 的地方在于它跟着模型走：在“Thank you very”（“非常感谢”只差最后一个词）之后它只留一个词元，而 top-k 仍然留 40 个。
 
 # %% tags=["nbval-ignore-output"]
 hot = partial(temperature, t=1.5)
@@ -223,7 +240,7 @@ dl.compare(
 # And here is greedy search on a prompt that loops.
 
 # %% [markdown] zh="b73992d4"
-# 再看贪心搜索在一个会循环的提示词上的表现。
+# 再看贪心搜索在一个会循环的提示词“My favorite color is”（我最喜欢的颜色是）上的表现。
 
 # %%
 COLOR = "My favorite color is"
@@ -239,6 +256,10 @@ dl.compare(
         for name, f in chains.items()
     }
 )
+
+# zh: "no penalty" => "无惩罚"
+# zh: "frequency 0.5" => "频率惩罚 0.5"
+# zh: "repetition 1.3" => "重复惩罚 1.3"
 
 # %% [markdown]
 # The repetition penalty ends the loop at once. The frequency penalty builds up slowly, so at first it only swaps the loop for a looser one.
@@ -259,7 +280,7 @@ dl.compare(
 #     {{solution xtc}}
 
 # %% [markdown] zh="4eef8884"
-# 重复惩罚立刻终结了循环。频率惩罚是慢慢累积的，所以起初只是把循环换成了一个松散些的循环。
+# 重复惩罚立刻终结了循环（“I like blue”，我喜欢蓝色）。频率惩罚是慢慢累积的，所以起初只是把循环换成了一个松散些的循环（“我喜欢把它戴在头发上，我喜欢把它戴在头上……”）。
 #
 # ## 动手实现：会抛硬币的过滤器
 #
@@ -285,6 +306,8 @@ def xtc(logits, rng, threshold, chance):
 xtc = yours_or_ours(xtc)
 check(xtc)
 
+# zh: """Now and then, remove all the tokens above the threshold but the least likely of them.""" => """时不时地移除高于阈值的词元，只留下其中最不可能的一个。"""
+
 # %% [markdown]
 # Here it is with greedy search, so the only luck is your coin's. The same seed gives the same text again.
 
@@ -299,6 +322,10 @@ dl.compare(
         for name, seed in [("seed 0", 0), ("seed 1", 1), ("seed 0 again", 0)]
     }
 )
+
+# zh: "seed 0" => "种子 0"
+# zh: "seed 1" => "种子 1"
+# zh: "seed 0 again" => "再用种子 0"
 
 # %% [markdown]
 # ## Same numbers, different engines
@@ -336,13 +363,17 @@ plots.distributions(
     model, panels, title="Do the same three settings give the same distribution?", rows=8
 )
 
+# zh: "temperature first" => "温度在最前"
+# zh: "temperature last" => "温度在最后"
+# zh: "Do the same three settings give the same distribution?" => "同样的三项设置，分布也一样吗？"
+
 # %% [markdown]
 # With the heat first, eight tokens get through and York has 0.46. With the heat last, three get through and York has 0.66.
 #
 # Click a filter's button to move it one place earlier. Can you find two filters whose order makes no difference?
 
 # %% [markdown] zh="420f732b"
-# 先升温，有八个词元通过，York 的概率是 0.46。最后升温，只有三个通过，York 是 0.66。
+# 提示词“He was born in New”是“他出生在纽……”，接上 York 就是纽约。先升温，有八个词元通过，York 的概率是 0.46。最后升温，只有三个通过，York 是 0.66。
 #
 # 点击某个过滤器的按钮，可以把它往前挪一位。你能找到顺序无关紧要的两个过滤器吗？
 
@@ -370,6 +401,11 @@ filter_explorer(
     floor=slider("min-p", 0, 1, 0.1, 0.01),
 )
 
+# zh: "penalty" => "惩罚"
+# zh: "temperature" => "温度"
+# zh: "order of the filters" => "过滤器的顺序"
+# zh keeps: "top-p", "min-p", "He was born in New"
+
 # %% [markdown]
 # ## Where it breaks
 #
@@ -393,6 +429,9 @@ table(
     [[z, chance_of_repeat(z)] for z in [0.0, 2.0, 14.0, -90.0]],
 )
 
+# zh: "both logits" => "两者的 logit"
+# zh: "chance of the seen token" => "已出现词元的概率"
+
 # %% [markdown]
 # The same 1.3 does nothing, or a little, or amounts to a ban. This is not far-fetched: after "My favorite color is", SmolLM2's best logit is about 14, and GPT-2's is about −90. A value tuned on one model says little about another. The two penalties that subtract have no such flaw.
 #
@@ -401,7 +440,7 @@ table(
 # %% [markdown] zh="0e16dce6"
 # 同样是 1.3，可能毫无作用，可能略有作用，也可能等同于禁止。这并非牵强的假设：在“My favorite color is”之后，SmolLM2 最高的 logit 约为 14，GPT-2 则约为 −90。在一个模型上调好的值，对另一个模型没有多少参考价值。做减法的那两种惩罚没有这个缺陷。
 #
-# **惩罚分不清循环和必须用到的词。**
+# **惩罚分不清循环和必须用到的词。**（下面的提示词是：“密码是 blue moon river。我再说一遍，密码是”。）
 
 # %%
 COPY = "The password is blue moon river. I repeat, the password is"
@@ -414,13 +453,15 @@ dl.compare(
     }
 )
 
+# zh: "repetition 1.5" => "重复惩罚 1.5"
+
 # %% [markdown]
 # With the penalty, the model dodges the tokens that it has seen by writing them with capitals, and the password is wrong. Keep penalties off for code, for JSON and for anything that quotes.
 #
 # ## The same in transformers
 
 # %% [markdown] zh="e2988a2c"
-# 加上惩罚后，模型为了躲开见过的词元，改用了大写字母，于是密码错了。写代码、写 JSON，以及任何需要引用原文的场合，都请关掉惩罚。
+# 加上惩罚后，模型为了躲开见过的词元，改用了大写字母（Blue Moon River），于是密码错了。写代码、写 JSON，以及任何需要引用原文的场合，都请关掉惩罚。
 #
 # ## 在 transformers 中
 
@@ -444,6 +485,9 @@ network = None  # give its memory back
 prompt = model.encode(DOOR)
 ours = min_p(temperature(repetition_penalty(model.logits([prompt])[0], prompt, 1.3), 1.5), 0.1)
 print("Same distribution:", dl.metrics.same_distribution(ours, output.scores[0][0]))
+
+# zh: # give its memory back => # 释放它占用的内存
+# zh: "Same distribution:" => "分布相同："
 
 # %% [markdown]
 # ## Exercises
@@ -538,7 +582,7 @@ verdict
 # ??? 第一名的概率是 0.04，min-p 是 0.1。概率为 0.01 的词元能留下吗？
 #     能。门槛是 $0.1 \times 0.04 = 0.004$。
 #
-# ??? 长文本不断用到“the”时，哪种惩罚会越来越大？
+# ??? 长文本不断用到“the”（英语里最常用的词）时，哪种惩罚会越来越大？
 #     频率惩罚。时间一长，连语法必需的词也会被它挤掉。
 #
 # ??? 你把设置从 llama.cpp 照搬到 transformers，文本变得更狂野了。为什么？

@@ -34,6 +34,10 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 # A smaller model with the same tokenizer. Where we know of none, the model guesses for itself.
 DRAFT_MODEL = "distilbert/distilgpt2" if MODEL.startswith("openai-community/gpt2") else MODEL
 
+# zh: # any causal model => # 任何因果语言模型都可以
+# zh: # A smaller model with the same tokenizer. Where we know of none, the model guesses for itself. => # 分词器相同的小模型。如果我们不知道有这样的模型，就让模型自己替自己猜。
+# zh keeps: "distilbert/distilgpt2"
+
 # %% [markdown]
 # ## Accept, or correct
 #
@@ -42,7 +46,7 @@ DRAFT_MODEL = "distilbert/distilgpt2" if MODEL.startswith("openai-community/gpt2
 # %% [markdown] zh="f6ce2939"
 # ## 接受，或者纠正
 #
-# 我们真正想要其文本的那个模型叫**目标模型**（target），它的概率记作 $p$。猜测叫作**草稿**（draft），从概率 $q$ 中抽取。这个玩具的草稿过于偏爱工程师和外星人。
+# 我们真正想要其文本的那个模型叫**目标模型**（target），它的概率记作 $p$。猜测叫作**草稿**（draft），从概率 $q$ 中抽取。这个玩具的草稿过于偏爱工程师和外星人。（提示词是“我梦想成为一名”，五个词依次是 Engineer 工程师、Doctor 医生、Lawyer 律师、Teacher 教师、Alien 外星人。）
 
 # %%
 target, drafter = dl.load_toy("dream"), dl.load_toy("dream_draft")
@@ -51,6 +55,9 @@ p, q = (toy.logits([toy.encode(DREAM)])[0, :5].softmax(-1) for toy in [target, d
 jobs = target.words[:5]
 
 table(["", *jobs], [["target p", *p.tolist()], ["draft q", *q.tolist()]])
+
+# zh: "target p" => "目标模型 p"
+# zh: "draft q" => "草稿 q"
 
 # %% [markdown]
 # The rule has two halves:
@@ -66,7 +73,7 @@ table(["", *jobs], [["target p", *p.tolist()], ["draft q", *q.tolist()]])
 # 1. 以概率 $\min(1, \; p_x / q_x)$ **接受**猜测 $x$。这样，草稿给得太多的词元就被削减了。
 # 2. 如果被拒绝，就**纠正**它：从缺口 $\max(0, \; p - q)$（重新归一化之后）中抽取。这样，草稿给得太少的词元就被补足了。
 #
-# **先猜一猜：** 草稿有 10% 的时候猜 Alien。最终写出 Alien 的概率是多少？
+# **先猜一猜：** 草稿有 10% 的时候猜 Alien（外星人）。最终写出 Alien 的概率是多少？
 
 # %%
 accepted = q * (p / q).clamp(max=1)  # clamp caps each number at 1
@@ -84,6 +91,16 @@ plots.bars(
     title="How often is each job written, and by which half of the rule?",
     y="probability of being written",
 )
+
+# zh: # clamp caps each number at 1 => # clamp 把每个数限制在 1 以内
+# zh: # and here raises the negative ones to 0 => # 在这里则把负数抬到 0
+# zh: # after any rejection => # 每当猜测被拒绝时
+# zh: "accepted guess" => "被接受的猜测"
+# zh: "correction" => "纠正"
+# zh: "together" => "合计"
+# zh: "target" => "目标模型"
+# zh: "How often is each job written, and by which half of the rule?" => "每个职业多常被写出，靠的是规则的哪一半？"
+# zh: "probability of being written" => "被写出的概率"
 
 # %% [markdown]
 # ??? Answer
@@ -104,7 +121,7 @@ plots.bars(
 
 # %% [markdown] zh="cfde31b4"
 # ??? 看答案
-#     1%，正是目标模型想要的：它有 10% 的时候被猜到，每十次被接受一次。Doctor 被猜得太少，所以总是被接受，不足的部分由纠正来补。
+#     1%，正是目标模型想要的：它有 10% 的时候被猜到，每十次被接受一次。Doctor（医生）被猜得太少，所以总是被接受，不足的部分由纠正来补。
 #
 # ## 动手实现：这条规则
 #
@@ -128,6 +145,11 @@ def accept_or_correct(p, q, guess, rng):
 accept_or_correct = yours_or_ours(accept_or_correct)
 check(accept_or_correct)
 
+# zh: """The token to write, given a guess drawn from q, so that what is written follows p.""" => """给定从 q 抽出的猜测，返回要写下的词元，使写下的内容服从 p。"""
+# zh: # the coin; a ratio of 1 or more always wins => # 抛硬币；比值不小于 1 时必定接受
+# zh: # where the draft offers too little => # 草稿给得太少的地方
+# zh: # logs serve as logits, and need no rescaling => # 对数可以当作 logit，不必重新归一化
+
 # %% [markdown]
 # Let the draft guess 20,000 times, and count what your rule writes.
 
@@ -141,6 +163,9 @@ written = [accept_or_correct(p, q, guess, rng) for guess in guesses]
 
 shares = [np.bincount(ids, minlength=5) / 20_000 for ids in [guesses, written]]
 table(["", *jobs], [["guessed", *shares[0]], ["written", *shares[1]], ["target", *p.tolist()]])
+
+# zh: "guessed" => "猜测的"
+# zh: "written" => "写出的"
 
 # %% [markdown]
 # What is written follows the target, to within a hundredth or so. Nothing here needed the draft to be good. **A bad draft costs time, never quality.**
@@ -158,10 +183,15 @@ table(["", *jobs], [["guessed", *shares[0]], ["written", *shares[1]], ["target",
 #
 # 先猜几个词元，再用一次调用得到目标模型在其中每一个之后的 logit。这些行的开头是相同的，所以模型一次前向计算就能全部读完。然后逐个往下检查。遇到第一次纠正，就丢掉后面的猜测，因为它们跟在一个并没有被写出的词元后面。如果所有猜测都被接受，最后一行 logit 还能白送一个额外的词元。
 #
-# 库里的 `speculative` 就是这个循环，它通过参数 `judge` 接收你的规则。猜测有两种常见的来源。一种是更小的模型。另一种叫**提示词查找**（prompt lookup），不需要模型：它在前文中找到文本末尾的几个词元，再照抄当时接在后面的内容。
+# 库里的 `speculative` 就是这个循环，它通过参数 `judge` 接收你的规则。猜测有两种常见的来源。一种是更小的模型。另一种叫**提示词查找**（prompt lookup），不需要模型：它在前文中找到文本末尾的几个词元，再照抄当时接在后面的内容。（下例的末尾是“to”，它上一次出现时，后面接的是“be or not”。）
 
 # %% include=["strategies.speculative.look_up"]
 look_up(["to", "be", "or", "not", "to"], 3)
+
+# zh: """Guess that the text goes on as it did the last time that it ended like this.""" => """上一次出现同样的结尾时后面接了什么，就猜这一次也接什么。"""
+# zh: # a longer match is a better guide => # 匹配越长，越靠得住
+# zh: # round again, if it is short => # 不够长就从头再抄一遍
+# zh keeps: "to", "be", "or", "not"
 
 # %% [markdown]
 # ## On GPT-2
@@ -202,11 +232,19 @@ for draft in DRAFTS:
     rows.append([draft, result.token_ids == plain.token_ids, passes])
 table(["draft", "same ids as greedy", "target passes for 48 tokens"], rows)
 
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh: "prompt lookup" => "提示词查找"
+# zh: "smaller model" => "小模型"
+# zh: "draft" => "草稿"
+# zh: "same ids as greedy" => "id 与贪心搜索相同"
+# zh: "target passes for 48 tokens" => "目标模型写 48 个词元的前向计算次数"
+# zh keeps: "position"
+
 # %% [markdown]
 # Both need far fewer than 48 passes. The explorer underlines each token by where it came from. Watch prompt lookup take off once the text loops. Then raise the temperature: why does it stop helping?
 
 # %% [markdown] zh="30bef69d"
-# 两者需要的前向计算都远少于 48 次。交互面板按来源给每个词元加了下划线。看看文本开始循环之后，提示词查找怎样大显身手。然后调高温度：为什么它不再管用了？
+# 两者需要的前向计算都远少于 48 次。交互面板按来源给每个词元加了下划线。看看文本开始循环（“I love it”，我喜欢它）之后，提示词查找怎样大显身手。然后调高温度：为什么它不再管用了？
 
 
 # %%
@@ -225,6 +263,9 @@ Explorer(
     t=slider("temperature", 0, 1.5, 0, 0.1),
     seed=Seed(),
 )
+
+# zh: "draft length" => "草稿长度"
+# zh: "temperature" => "温度"
 
 # %% [markdown]
 # ## Where it breaks
@@ -270,6 +311,13 @@ plots.lines(
     "acceptance rate",
 )
 
+# zh: "looping" => "循环"
+# zh: "fresh" => "不重复"
+# zh: f"{draft}, {kind} text" => f"{draft}，{kind}的文本"
+# zh: "How much of a longer draft is thrown away?" => "草稿变长，有多少会被丢掉？"
+# zh: "acceptance rate" => "接受率"
+# zh keeps: "guesses", "outcome", "accepted"
+
 # %%
 plots.lines(
     lengths,
@@ -279,6 +327,10 @@ plots.lines(
     y="speed (greedy = 1)",
     levels={"plain greedy": 1},
 )
+
+# zh: "Which drafts are faster than plain greedy search?" => "哪些草稿比普通贪心搜索更快？"
+# zh: "speed (greedy = 1)" => "速度（贪心搜索 = 1）"
+# zh: "plain greedy" => "普通贪心搜索"
 
 # %% [markdown]
 # After one wrong guess the rest are thrown away, so the acceptance rate falls with the length. On fresh text, lookup is seldom right.
@@ -320,6 +372,9 @@ print(tokenizer.decode(output[0]))
 network = None  # give its memory back
 ours = dl.run(speculate, model, COLOR, draft="prompt lookup")
 print("Same ids:", output[0].tolist() == ours.prompt + ours.token_ids)
+
+# zh: # give its memory back => # 释放它占用的内存
+# zh: "Same ids:" => "id 相同："
 
 # %% [markdown]
 # ## Exercises
@@ -392,6 +447,8 @@ if verdict.passed:
         best, length = max((speed_up(0.7, length, cost), length) for length in range(20))
         print(f"cost {cost}: length {length}, speed {best:.2f}")
 verdict
+
+# zh: f"cost {cost}: length {length}, speed {best:.2f}" => f"成本 {cost}：长度 {length}，速度 {best:.2f}"
 
 # %% [markdown]
 # ## Test yourself

@@ -14,7 +14,7 @@
 #
 # 能。每一步都移除所有不可能通向合法答案的词元。这就是**约束解码**（constrained decoding），也是 API 中“结构化输出”背后的思路。
 #
-# 在大约 40 分钟里，你会写出这样的掩码，把它用于 JSON schema，并了解这种保证不涵盖什么。
+# 在大约 40 分钟里，你会写出这样的掩码，把它用于 JSON schema（结构规范），并了解这种保证不涵盖什么。
 
 # %% tags=["setup"] needs=["llguidance"]
 import os
@@ -40,7 +40,7 @@ MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
 # %% [markdown] zh="091e01db"
 # ## 针对一组选项的掩码
 #
-# 这个玩具模型会说出自己住在哪里。
+# 这个玩具模型会说出自己住在哪里（“I live in”是“我住在”，New York 是纽约，Rome 是罗马）。
 
 # %%
 toy = dl.load_toy("city")
@@ -91,6 +91,9 @@ def one_of(logits, new, choices, end_id):
 one_of = yours_or_ours(one_of)
 check(one_of)
 
+# zh: """Allow the tokens that go on spelling one of the choices, then end-of-text.""" => """只允许能接着拼出某个选项的词元，拼完之后允许结束符。"""
+# zh: # this choice is still possible => # 这个选项仍有可能
+
 # %% [markdown]
 # **Predict:** the toy gives "New Delhi" $0.6 \times 0.1 = 0.06$, and "Paris" 0.3. Under the mask, which will be written more often?
 
@@ -116,6 +119,13 @@ plots.bars(
     y="share",
 )
 
+# zh: "Texts written:" => "写出的文本："
+# zh: "the model's own odds between the two" => "模型自己在两者之间的比例"
+# zh: "written under the mask" => "加上掩码后写出的"
+# zh: "Does the mask keep the model's odds?" => "掩码保持了模型的概率之比吗？"
+# zh: "share" => "比例"
+# zh keeps: "New Delhi", "Paris", "<end>", "I live in"
+
 # %% [markdown]
 # ??? Answer
 #     Every text is valid, but "New Delhi" wins about two times in three. The model said "New" because it meant York, and was then forced into Delhi. A mask looks only one token ahead, so it **distorts** the distribution: masked sampling is not the same as sampling until you get a valid text.
@@ -126,7 +136,7 @@ plots.bars(
 
 # %% [markdown] zh="9639c0d3"
 # ??? 看答案
-#     每段文本都合法，但“New Delhi”大约三次里赢两次。模型说“New”，想的是 York，随后却被迫写成了 Delhi。掩码只向前看一个词元，所以它会**扭曲**（distort）分布：带掩码的采样，不等于反复采样直到得到合法的文本。
+#     每段文本都合法，但“New Delhi”大约三次里赢两次。模型说“New”，想的是 York（纽约），随后却被迫写成了 Delhi（新德里）。掩码只向前看一个词元，所以它会**扭曲**（distort）分布：带掩码的采样，不等于反复采样直到得到合法的文本。
 #
 # ## 会听指令的模型
 #
@@ -145,15 +155,19 @@ def chat(message, start=""):
 
 dl.run(greedy, model, chat("What is the capital of France?"))
 
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh: """A question and, if you like, the start of its answer.""" => """一个问题；如果愿意，还可以带上回答的开头。"""
+# zh keeps: "role", "user", "content", "assistant", "What is the capital of France?"
+
 # %% [markdown]
 # A chat is still one text to continue. The template ends where the assistant's turn begins, and `<|im_end|>` serves as end-of-text.
 #
 # Your mask works unchanged. Let it label eight reviews, good and bad by turns. We try it twice: on the bare answer, and on one that we have begun for the model. A step's `kept_mass` is the share of the model's probability that the mask allowed. (Given several end ids, the library calls your function with each.)
 
 # %% [markdown] zh="453577e1"
-# 对话仍然是一段有待续写的文本。模板恰好在助手开始发言的地方结束，而 `<|im_end|>` 充当结束符。
+# 对话（这里问的是“法国的首都是哪里？”）仍然是一段有待续写的文本。模板恰好在助手（assistant）开始发言的地方结束，而 `<|im_end|>` 充当结束符。
 #
-# 你的掩码原样就能用。让它给八条评论贴标签，好评和差评交替出现。我们试两次：一次直接让模型回答，一次由我们先替它起个头。每一步的 `kept_mass` 是掩码所允许的那部分概率。（如果有多个结束符 id，库会分别用每一个来调用你的函数。）
+# 你的掩码原样就能用。让它给八条评论贴标签，好评（positive）和差评（negative）交替出现。我们试两次：一次直接让模型回答，一次由我们先替它起个头（“This review is”，这条评论是）。每一步的 `kept_mass` 是掩码所允许的那部分概率。（如果有多个结束符 id，库会分别用每一个来调用你的函数。）
 
 # %%
 REVIEWS = [
@@ -173,15 +187,22 @@ for start, space in [("", ""), ("This review is", " ")]:
     print(f"Begun with {start!r}, the mask allows at most {most:.2g} of the mass:")
     print("  ", *(answer.text.strip() for answer in answers))
 
+# zh: f"Begun with {start!r}, the mask allows at most {most:.2g} of the mass:" => f"以 {start!r} 起头时，掩码允许的概率最多为 {most:.2g}："
+# zh keeps: "I loved it.", "The soup was cold and the waiter was rude."
+# zh keeps: "A wonderful evening, with perfect food.", "It broke after one day."
+# zh keeps: "Friendly staff and a great view.", "Dirty rooms and a noisy street."
+# zh keeps: "The best book I have read this year.", "A waste of money.", "This review is"
+# zh keeps: "positive", "negative", f"Is this review positive or negative? {each}"
+
 # %% [markdown]
 # Every label is valid, and the first row is nearly useless: even "I loved it." is negative. The model never meant to begin with either word, so the mask chose between two scraps of the tail. Once the answer is begun, both labels are natural, and it gets all eight right. **If a mask keeps almost no mass, change the prompt.**
 #
 # Try your mask on a question and choices of your own.
 
 # %% [markdown] zh="d81eb913"
-# 每个标签都合法，可第一行几乎毫无用处：连“I loved it.”都成了 negative。模型根本没打算用这两个词中的任何一个开头，掩码只是在尾部的两点残渣之间做选择。替它起了头之后，两个标签都很自然，八条也就全对了。**如果掩码几乎留不下什么概率，就该改提示词。**
+# 每个标签都合法，可第一行几乎毫无用处：连“I loved it.”（我很喜欢）都成了 negative（差评）。模型根本没打算用这两个词中的任何一个开头，掩码只是在尾部的两点残渣之间做选择。替它起了头之后，两个标签都很自然，八条也就全对了。**如果掩码几乎留不下什么概率，就该改提示词。**
 #
-# 用你自己的问题和选项试试你的掩码。
+# 用你自己的问题和选项试试你的掩码。（现成的问题是：“这条评论是好评还是差评？我很喜欢。”选项之间用半角逗号分隔。）
 
 
 # %%
@@ -198,6 +219,9 @@ Explorer(
     choices=text_box("choices", "positive, negative", rows=1),
 )
 
+# zh: "choices" => "选项"
+# zh keeps: "Is this review positive or negative? I loved it.", "positive, negative"
+
 # %% [markdown]
 # ## A mask for JSON
 #
@@ -206,7 +230,7 @@ Explorer(
 # %% [markdown] zh="55c9e3c7"
 # ## 针对 JSON 的掩码
 #
-# **JSON schema** 描述哪些 JSON 值是可以接受的。这样的值多得列不完，所以用**文法**（grammar）来代替清单：一套规定接下来可以出现哪些字符的规则。llguidance 库把 schema 变成文法，并找出符合它的词元。`json_schema` 把它包装成一个过滤器。请注意它的最后一行：如果没有 `additionalProperties: False`，模式就允许*任何*额外的键，模型可能会不停地编造，直到词元用完。
+# **JSON schema**（结构规范）描述哪些 JSON 值是可以接受的。这样的值多得列不完，所以用**文法**（grammar）来代替清单：一套规定接下来可以出现哪些字符的规则。llguidance 库把 schema 变成文法，并找出符合它的词元。`json_schema` 把它包装成一个过滤器。请注意它的最后一行：如果没有 `additionalProperties: False`，schema 就允许*任何*额外的键，模型可能会不停地编造，直到词元用完。（下面请模型编一只宠物，给出 name 名字、species 物种和 age 年龄，物种只能是 cat 猫、dog 狗或 fish 鱼。结果分四种：`valid` 合法，`cut short` 被截断，`not JSON` 不是 JSON，`wrong shape` 结构不对。）
 
 # %%
 PET = {
@@ -230,13 +254,20 @@ for name, filters in [("Asked nicely", []), ("With the mask", [pet_mask])]:
     outcomes = Counter(dl.constraints.outcome(result, PET) for result in results)
     print(f"{name}: {dict(outcomes.most_common())}. The first:\n{results[0].text}\n")
 
+# zh: "Asked nicely" => "只是好言相求"
+# zh: "With the mask" => "加上掩码"
+# zh: f"{name}: {dict(outcomes.most_common())}. The first:\n{results[0].text}\n" => f"{name}：{dict(outcomes.most_common())}。第一个回答：\n{results[0].text}\n"
+# zh keeps: "type", "object", "properties", "name", "string", "maxLength", "species", "enum"
+# zh keeps: "cat", "dog", "fish", "age", "integer", "minimum", "maximum", "required"
+# zh keeps: "additionalProperties"
+
 # %% [markdown]
 # The model and the prompt are the same. Without the mask, this answer has values of the wrong type. Others fail on a stray comma or a Markdown code fence, or are not JSON at all.
 #
 # How hard did the mask have to push? Here is the share of the model's probability that it allowed, at each step of the first answer.
 
 # %% [markdown] zh="8e704d0b"
-# 模型和提示词都没有变。没有掩码时，这个回答里的值类型不对。其他回答有的败在多余的逗号或 Markdown 代码围栏上，有的根本不是 JSON。
+# 模型和提示词都没有变。没有掩码时，这个回答里的值类型不对（物种成了列表，年龄成了字符串）。其他回答有的败在多余的逗号或 Markdown 代码围栏上，有的根本不是 JSON。
 #
 # 掩码得使多大的劲？下面是第一个回答的每一步中，它所允许的概率占模型全部概率的比例。
 
@@ -250,6 +281,9 @@ plots.along_text(
     title="At which steps does the grammar overrule the model?",
     y="mass that the mask allowed",
 )
+
+# zh: "At which steps does the grammar overrule the model?" => "文法在哪几步否决了模型？"
+# zh: "mass that the mask allowed" => "掩码允许的概率"
 
 # %% [markdown]
 # It pushes hard twice. At the species, the model has just named its pet Panda, and hardly wants a cat. And at the start it wanted a lone `{` or a code fence. But where only one text can follow, llguidance allows only its usual split into tokens, which here starts with `{"`.
@@ -268,7 +302,7 @@ token_chips(model, first.token_ids)
 # Click the species to look inside its step. Then ask for a dragon, and switch the mask off and on. The schema and the request are yours to change: try an order with a list of items.
 
 # %% [markdown] zh="aa3b5c3a"
-# 点击物种，看看那一步的内部。然后要一条龙，再把掩码关掉、打开。模式（schema）和请求都可以随意修改：试试一份带商品列表的订单。
+# 点击物种（`species` 的值），看看那一步的内部。然后要一条龙（把提示词里的 pet 改成 dragon），再把掩码关掉、打开。schema 和请求都可以随意修改：试试一份带商品列表的订单。
 
 
 # %%
@@ -289,6 +323,12 @@ Explorer(
     seed=Seed(),
 )
 
+# zh: "schema" => "schema 规范"
+# zh: "mask" => "掩码"
+# zh: "on" => "开"
+# zh: "off" => "关"
+# zh: "new tokens" => "新词元数"
+
 # %% [markdown]
 # ## Where it breaks
 #
@@ -305,11 +345,13 @@ print(
     f"{short.text}\nfinished: {short.finished}, outcome: {dl.constraints.outcome(short, PET)}"
 )
 
+# zh: f"{short.text}\nfinished: {short.finished}, outcome: {dl.constraints.outcome(short, PET)}" => f"{short.text}\n是否写完：{short.finished}，结果：{dl.constraints.outcome(short, PET)}"
+
 # %% [markdown]
 # **Valid is not true.** If the right answer is not on the menu, you get a wrong one in perfect form. Leave a way out, such as `"other"`.
 
 # %% [markdown] zh="d58d5ddd"
-# **合法不等于真实。** 如果正确答案不在菜单上，你得到的就是一个格式完美的错误答案。请留一条退路，比如 `"other"`。
+# **合法不等于真实。** 如果正确答案不在菜单上，你得到的就是一个格式完美的错误答案。请留一条退路，比如 `"other"`（其他）。（下面的提示词说 Kiwi 是一只 45 岁的鹦鹉，而 schema 里没有鹦鹉，年龄也最多只到 30。）
 
 # %%
 PARROT = 'Kiwi is a parrot, aged 45. Give its "name", "species" and "age" in JSON.'
@@ -319,13 +361,15 @@ print(dl.run(greedy, model, chat(PARROT), max_new_tokens=40, filters=[pet_mask])
 # **A grammar library has limits.** This one cannot yet enforce that a list's items all differ, and it says so. That is a limit of the library, not of masks: a filter that looks at `new` could do it.
 
 # %% [markdown] zh="01ab484f"
-# **文法库有它的局限。** 这个库还不能强制列表中的各项互不相同，它会明说。这是库的局限，而不是掩码的局限：一个会查看 `new` 的过滤器就能做到。
+# **文法库有它的局限。** 这个库还不能强制列表中的各项互不相同（`uniqueItems`），它会明说。这是库的局限，而不是掩码的局限：一个会查看 `new` 的过滤器就能做到。
 
 # %%
 try:
     dl.constraints.json_schema(model, {"type": "array", "uniqueItems": True})
 except ValueError as error:
     print(error)
+
+# zh keeps: "array", "uniqueItems"
 
 # %% [markdown]
 # ## The same in transformers
@@ -362,11 +406,17 @@ output = network.generate(
 )
 print(tokenizer.decode(output[0]))
 
+# zh keeps: " New Delhi", " Paris"
+
 # %%
 network = None  # give its memory back
 same_mask = partial(one_of, choices=options, end_id=tokenizer.eos_token_id)
 ours = dl.run(greedy, model, "The biggest city in America is", filters=[same_mask])
 print("Same ids:", output[0].tolist() == ours.prompt + ours.token_ids)
+
+# zh: # give its memory back => # 释放它占用的内存
+# zh: "Same ids:" => "id 相同："
+# zh keeps: "The biggest city in America is"
 
 # %% [markdown]
 # ## Exercises
@@ -421,7 +471,7 @@ check(apply_mask)
 # ??? 答案
 #     {{solution fair_shares}}
 #
-#     真实的模型也中了玩具模型的圈套。掩码大多数时候写出 New Delhi，尽管模型认为两者之中 Paris 更可能。
+#     真实的模型也中了玩具模型的圈套。在“The biggest city in America is”（美国最大的城市是）之后，掩码大多数时候写出 New Delhi，尽管模型认为两者之中 Paris 更可能。
 
 
 # %%
@@ -440,6 +490,9 @@ if verdict.passed:
     )
     print("the mask's first token:", dl.next_tokens(model, prompt, [city_mask]))
 verdict
+
+# zh: "whole choices:" => "给完整的选项打分："
+# zh: "the mask's first token:" => "掩码下的第一个词元："
 
 # %% [markdown]
 # ## Test yourself
@@ -475,7 +528,7 @@ verdict
 #
 # ## 小结
 #
-# - 约束是一个过滤器，它屏蔽所有不能通向合法文本的词元。
+# - 约束是一个过滤器，它掩掉所有不能通向合法文本的词元。
 # - 它保证的是*已完成*的回答的形式，而不是内容的真实。
 # - 它只向前看一个词元，所以可能扭曲模型的概率。
 #

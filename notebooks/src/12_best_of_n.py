@@ -30,6 +30,8 @@ from decoding_lib.views import plots, progress, shortlist_view, table
 
 MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any causal model
 
+# zh: # any causal model => # 任何因果语言模型都可以
+
 # %% [markdown]
 # ## A model that half knows
 #
@@ -72,6 +74,7 @@ dl.next_tokens(toy, SUM)
 # 每种方法都是一个函数：接收样本的列表，返回其中一个。一个样本有 `text` 和 `mean_logprob` 两个属性。下面是第一种。
 
 # %% include=["strategies.best_of_n.by_likelihood"]
+# zh: """The sample that the model itself finds likeliest.""" => """模型自己认为最可能的样本。"""
 
 
 # %% [markdown]
@@ -111,6 +114,9 @@ def by_vote(samples):
 by_vote = yours_or_ours(by_vote)
 check(by_vote)
 
+# zh: """The commonest answer. Among equally common ones, the first.""" => """最常见的答案。同样常见时，取最靠前的。"""
+# zh: # the first of equals => # 并列时取最靠前的
+
 # %% [markdown]
 # ## Build it: the checker
 #
@@ -148,6 +154,8 @@ def by_checker(samples, passes):
 by_checker = yours_or_ours(by_checker)
 check(by_checker)
 
+# zh: """The likeliest sample that passes the check, or the likeliest of all if none does.""" => """通过检查的样本中似然最高的；都没通过，就取全部样本中似然最高的。"""
+
 # %% [markdown]
 # The library's `best_of_n` runs lesson 01's `sample` $n$ times side by side, and ends each at a line break. After each round it yields the `samples` so far, and `dl.last` runs it to its end.
 #
@@ -182,6 +190,13 @@ plots.lines(
     log="x",
 )
 
+# zh: "likelihood" => "似然"
+# zh: "vote" => "投票"
+# zh: "checker" => "检查器"
+# zh: "Which way of choosing gains from more samples?" => "样本增多，哪种挑选方法得益？"
+# zh: "samples, n" => "样本数 n"
+# zh: "share of trials right" => "答对的比例"
+
 # %% [markdown]
 # ??? Answer
 #     The checker climbs to nearly 1. Likelihood gets *worse*: with more samples it is surer to find the model's favourite, and the favourite is wrong. A vote hardly moves, and with many more samples would also settle on the favourite. Votes help when the wrong answers scatter, and the right one is the commonest.
@@ -196,7 +211,7 @@ plots.lines(
 #
 # ## 在 SmolLM2 上
 #
-# 任务是用给定的三个词造句。这对小模型来说很难，却很容易检查。提示词中给了两个示例。
+# 任务是用给定的三个词造句。这对小模型来说很难，却很容易检查。提示词中给了两个示例（`Words:` 后面是给定的词，`Sentence:` 后面是造出的句子）。
 
 # %%
 model = dl.load_model(MODEL)
@@ -226,11 +241,16 @@ def choosers_for(words):
     return choosers | {"checker": partial(by_checker, passes=partial(uses_all, words))}
 
 
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh: """Does the text have each of the words?""" => """文本里是否每个词都有？"""
+# zh keeps: f"{EXAMPLES}Words: {words}\nSentence:"
+
+
 # %% [markdown]
 # Type three words of your own. Switch between the choosers: the samples stay the same, and only the winner changes. How large must $n$ be before one sample has all three words?
 
 # %% [markdown] zh="1226259c"
-# 输入你自己的三个词。切换不同的挑选方法：样本保持不变，变的只是胜者。$n$ 要多大，才会有一个样本把三个词都用上？
+# 输入你自己的三个英文词（现成的是 doctor 医生、nurse 护士、hospital 医院）。切换不同的挑选方法：样本保持不变，变的只是胜者。$n$ 要多大，才会有一个样本把三个词都用上？
 
 
 # %%
@@ -252,6 +272,9 @@ Explorer(
     n=slider("samples, n", 1, 16, 8),
     seed=Seed(),
 )
+
+# zh: "choose by" => "挑选方法"
+# zh keeps: "Words:", "Sentence:", "doctor, nurse, hospital"
 
 # %% [markdown]
 # ### How much does it gain?
@@ -297,6 +320,13 @@ table(
     [[name, measured[name][-1], *gain] for name, gain in gains.items()],
 )
 
+# zh: "problems" => "道题"
+# zh: f"share of {len(problems)} solved" => f"{len(problems)} 道题中解出的比例"
+# zh: "gain over greedy" => "比贪心搜索提升"
+# zh: "interval: from" => "区间下限"
+# zh: "to" => "区间上限"
+# zh keeps: "word_problems.json", "test"
+
 # %%
 plots.lines(
     ns,
@@ -308,6 +338,11 @@ plots.lines(
     levels={"greedy": sum(greedy_right) / len(problems)},
 )
 
+# zh: "What does each doubling of the cost buy?" => "代价每翻一倍，能换来什么？"
+# zh: "samples, n (the tokens generated grow in proportion)" => "样本数 n（生成的词元数与它成正比）"
+# zh: "share of problems solved" => "解出的比例"
+# zh: "greedy" => "贪心搜索"
+
 # %% [markdown]
 # The checker's interval is far above 0, so its gain is real. Likelihood gains a little, but its interval only just clears 0: you would want more problems before you relied on it. The vote cannot be told from greedy search. Whole sentences rarely match, so it mostly takes the first sample.
 #
@@ -316,7 +351,7 @@ plots.lines(
 # %% [markdown] zh="413b08cf"
 # 检查器的区间远高于 0，所以它的提升是真实的。似然有一点提升，但它的区间只是勉强高于 0：要依赖它，还需要更多的题目。投票和贪心搜索分不出高下：整句话很少完全相同，所以它多半只是取了第一个样本。
 #
-# 下面是似然失败的方式。在这几道题里，都有正确答案可供挑选，可似然最高的样本漏掉了一个不好安插的词。
+# 下面是似然失败的方式。在这几道题里，都有正确答案可供挑选，可似然最高的样本漏掉了一个不好安插的词（例如给的是 cat 猫、window 窗、sun 太阳，它写的却是“一只猫坐在窗台上”）。
 
 # %% tags=["nbval-ignore-output"]
 missed = []
@@ -328,6 +363,10 @@ for words, samples in pools.items():
         missed.append([words, likeliest.text, checked.text])
 
 table(["words", "chosen by likelihood", "chosen by the checker"], missed[:3])
+
+# zh: "words" => "给定的词"
+# zh: "chosen by likelihood" => "按似然挑中的"
+# zh: "chosen by the checker" => "检查器挑中的"
 
 # %% [markdown]
 # The cost is $n$ times the tokens. It is much less than $n$ times the wait, since the samples share each pass.
@@ -351,14 +390,19 @@ passed.sort(key=lambda pair: pair[0].mean_logprob)
 
 table(["words", "passes the check"], [[words, each.text] for each, words in passed[:5]])
 
+# zh: "passes the check" => "通过检查的样本"
+
 # %% [markdown]
 # Nonsense passes, as long as it has the words. We asked for a *sentence*, and checked for less. The harder you select on a checker, the more you get of whatever satisfies it, meant or not. This is called **gaming** the checker. Best-of-n does it by accident, and here is what it would take to do it on purpose:
 
 # %% [markdown] zh="46a44b78"
-# 只要含有那几个词，胡话也能通过。我们要的是一个*句子*，检查的却比这少。越是用力按某个检查器筛选，得到的就越是那些能满足它的东西，不管是不是你的本意。这叫**钻检查器的空子**（gaming）。Best-of-n 是无意中做到的；如果存心这么做，只需要这样：
+# 只要含有那几个词，胡话也能通过（例如“A computer computer made a desk in the office”，一台电脑电脑在办公室里做了一张桌子）。我们要的是一个*句子*，检查的却比这少。越是用力按某个检查器筛选，得到的就越是那些能满足它的东西，不管是不是你的本意。这叫**钻检查器的空子**（gaming）。Best-of-n 是无意中做到的；如果存心这么做，只需要这样：
 
 # %%
 print("A bare list passes:", uses_all("cat, window, sun", "cat window sun"))
+
+# zh: "A bare list passes:" => "光把词列出来也能通过："
+# zh keeps: "cat, window, sun", "cat window sun"
 
 # %% [markdown]
 # So read the winners, and judge them by something that took no part in choosing them.
@@ -388,6 +432,8 @@ output = network.generate(**inputs, **settings, num_return_sequences=4)
 print(*tokenizer.batch_decode(output, skip_special_tokens=True), sep="\n")
 del network  # give its memory back
 
+# zh: # give its memory back => # 释放它占用的内存
+
 # %% [markdown]
 # ## Exercises
 #
@@ -409,7 +455,7 @@ del network  # give its memory back
 # 这个函数应当判断：`words` 中的每个小写单词是否都作为完整的单词出现在文本中。
 #
 # ??? 提示
-#     “We scatter on Sunday”里有 cat 和 sun 吗？
+#     “We scatter on Sunday”（我们星期天散开）里有 cat（猫）和 sun（太阳）吗？留意 s**cat**ter 和 **Sun**day。
 #
 # ??? 答案
 #     {{solution has_words}}
@@ -456,6 +502,9 @@ if verdict.passed and passed:
     print(f"One sample is right {chance:.0%} of the time, so {n} should solve 90%.")
     print(f"In fact 16 solved {measured['checker'][-1]:.0%}.")
 verdict
+
+# zh: f"One sample is right {chance:.0%} of the time, so {n} should solve 90%." => f"一个样本正确的概率是 {chance:.0%}，所以 {n} 个样本应当能解出 90%。"
+# zh: f"In fact 16 solved {measured['checker'][-1]:.0%}." => f"实际上，16 个样本解出了 {measured['检查器'][-1]:.0%}。"
 
 # %% [markdown]
 # ## Test yourself

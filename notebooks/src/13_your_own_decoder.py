@@ -10,7 +10,7 @@
 #
 # **到目前为止，杂活都由我们的库代劳。只靠 torch 和一个网络，你能自己解码吗？**
 #
-# 这是本课程的结业考试，只需要第一部分的知识。分两次学习，每次约 30 分钟：你将写出带 **KV 缓存**的 `generate`，同时处理多个提示，并流式输出文本。最后你会带走一个 Python 文件，它给出的词元与 transformers 相同。
+# 这是本课程的结业考试，只需要第一部分的知识。分上下两个半节，各约 30 分钟：你将写出带 **KV 缓存**的 `generate`，同时处理多个提示词，并流式输出文本。最后你会带走一个 Python 文件，它给出的词元与 transformers 相同。
 
 # %% tags=["setup"]
 import functools
@@ -26,6 +26,8 @@ from decoding_lib.views import batch_explorer, plots, table
 
 MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal model
 
+# zh: # any causal model => # 任何因果语言模型都可以
+
 # %% [markdown]
 # ## First sitting: why read it all again?
 #
@@ -36,13 +38,13 @@ MODEL = os.environ.get("DECODING_MODEL", "openai-community/gpt2")  # any causal 
 # **Predict:** a prompt has 100 tokens, and you generate 100 more. How many tokens does the network read with a cache, and how many without?
 
 # %% [markdown] zh="0bf52a82"
-# ## 第一次学习：何必每次都从头读？
+# ## 上半节：何必每次都从头读？
 #
 # 第 00 课的循环每一步都把整段文本交给模型。但语言模型是**因果的**（causal）：它为某个词元算出的东西，只取决于该词元和它之前的词元。所以文本变长时，先前算出的一切都不会变。
 #
 # 在每一层里，一个词元会留下两个向量供后面的词元查看。它的**键**（key）说明凭什么能找到它，它的**值**（value）是被找到时交出的内容。把这些保存下来，每一步就只需读一个词元。这个存储就是 **KV 缓存**。
 #
-# **先猜一猜：** 提示有 100 个词元，你再生成 100 个。有缓存时网络要读多少个词元？没有缓存呢？
+# **先猜一猜：** 提示词有 100 个词元，你再生成 100 个。有缓存时网络要读多少个词元？没有缓存呢？
 
 # %%
 without = torch.arange(100, 200)  # how many it reads at each step
@@ -57,6 +59,13 @@ plots.lines(
     log="y",
 )
 
+# zh: # how many it reads at each step => # 每一步读多少个词元
+# zh: "no cache" => "没有缓存"
+# zh: "with a cache" => "有缓存"
+# zh: "How many tokens has the network read so far?" => "网络至今读了多少词元？"
+# zh: "tokens generated" => "已生成的词元数"
+# zh: "tokens read" => "已读的词元数"
+
 # %% [markdown]
 # ??? Answer
 #     199 with a cache, and 14,950 without. The first pass, over the prompt, is called **prefill**. Each later one reads a single token, and is called a **decode** step.
@@ -65,11 +74,14 @@ plots.lines(
 
 # %% [markdown] zh="0e41d209"
 # ??? 看答案
-#     有缓存是 199 个，没有缓存是 14,950 个。第一次前向计算读入整个提示，叫作**预填充**（prefill）。之后的每一次只读一个词元，叫作**解码**（decode）步。
+#     有缓存是 199 个，没有缓存是 14,950 个。第一次前向计算读入整个提示词，叫作**预填充**（prefill）。之后的每一次只读一个词元，叫作**解码**（decode）步。
 #
 # `with_cache(network)` 返回一个函数，用它来代替网络。它带有一个全新的缓存，你传给它什么，缓存就增加什么。
 
 # %% include=["strategies.bare.with_cache"]
+# zh: """The network with a fresh KV cache, which remembers all that it is given.""" => """带有全新 KV 缓存的网络，缓存会记住交给它的一切。"""
+# zh: # Older versions of transformers, such as Colab's, have only the second name. => # 较旧的 transformers（例如 Colab 上的）只有第二个名字。
+# zh keeps: "cache", "past_key_values"
 
 
 # %% [markdown]
@@ -91,7 +103,7 @@ plots.lines(
 # %% [markdown] zh="ca42c7e2"
 # ## 动手实现：带缓存的贪心搜索
 #
-# `prompt` 是一个 id 列表。在它之后用 `yield` 给出 `count` 个贪心词元。暂时不管文本结束符。每个词元网络只能读一次。
+# `prompt` 是一个 id 列表。在它之后用 `yield` 交出贪心搜索选出的 `count` 个词元。暂时不管结束符。每个词元网络只能读一次。
 #
 # 网络接收一个张量，每段文本占一行 id，例如 `torch.tensor([prompt])`。它的返回值带有 `.logits`，形状是 文本数 × 位置数 × 词表大小。`check` 会在一个很小的随机 GPT-2 上试你的函数，并统计它读了多少词元。
 #
@@ -99,7 +111,7 @@ plots.lines(
 #     用一个列表记下网络还没读过的词元。第一步时里面有什么？第二步呢？
 #
 # ??? 提示 2
-#     在循环之前写 `read = with_cache(network)`。循环里，`read(torch.tensor([unread])).logits[0, -1]` 就是最后一个位置之后的 logits。此后 `unread` 只是装着新词元的列表。
+#     在循环之前写 `read = with_cache(network)`。循环里，`read(torch.tensor([unread])).logits[0, -1]` 就是最后一个位置之后的 logit。此后 `unread` 只是装着新词元的列表。
 #
 # ??? 答案
 #     {{solution cached_greedy}}
@@ -112,6 +124,8 @@ def cached_greedy(network, prompt, count):
 
 cached_greedy = yours_or_ours(cached_greedy)
 check(cached_greedy)
+
+# zh: """Yield `count` greedy tokens. The network reads each token once.""" => """用贪心搜索交出 `count` 个词元。每个词元网络只读一次。"""
 
 # %% [markdown]
 # ## On GPT-2
@@ -127,6 +141,8 @@ check(cached_greedy)
 model = dl.load_model(MODEL)
 MODEL_FILES = model.folder  # for the transformers cell below
 
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+
 # %%
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, logging
@@ -141,6 +157,9 @@ whole = network(torch.tensor([prompt])).logits[0]
 start = network(torch.tensor([prompt[:3]])).logits[0]
 print("positions, vocabulary:", list(whole.shape))
 print("Later tokens change nothing before them:", torch.allclose(whole[:3], start, atol=0.01))
+
+# zh: "positions, vocabulary:" => "位置数、词表大小："
+# zh: "Later tokens change nothing before them:" => "后面的词元不改变前面的结果："
 
 # %% [markdown]
 # That is causality at work, and it is why one pass scores every position: row 3 of a long text is what the model would have said after three tokens. (`requires_grad_(False)` says that we are not training.)
@@ -179,6 +198,12 @@ plots.lines(
     log="xy",
 )
 
+# zh: "reading it all (prefill, or any step with no cache)" => "从头读一遍（预填充，或没有缓存的任何一步）"
+# zh: "one cached step" => "带缓存的一步"
+# zh: "What does the next token cost as the text grows?" => "文本变长，下一个词元要花多少时间？"
+# zh: "tokens in the text" => "文本的词元数"
+# zh: "milliseconds" => "毫秒"
+
 # %% [markdown]
 # A cached step grows little with the length, while reading it all gets steadily slower. Prefill is the pause before a chatbot's first word.
 #
@@ -191,7 +216,7 @@ plots.lines(
 # %% [markdown] zh="47a0af5f"
 # 带缓存的一步耗时随长度增长得很少，而从头读一遍则越来越慢。预填充就是聊天机器人说出第一个词之前的那段停顿。
 #
-# 不过按*每个词元*算，预填充要便宜得多。一次前向计算无论读一个词元还是几百个，都得把全部权重从内存里取一遍。所以第二个提示几乎可以免费搭车，这正是下半课的思路。
+# 不过按*每个词元*算，预填充要便宜得多。一次前向计算无论读一个词元还是几百个，都得把全部权重从内存里取一遍。所以第二个提示词几乎可以免费搭车，这正是下半节的思路。
 #
 # ### 缓存的代价
 #
@@ -207,6 +232,10 @@ size = sum(layer.keys.nbytes + layer.values.nbytes for layer in cache.layers)
 print(
     f"{size // len(prompt):,} bytes a token, {size / len(prompt) * 1024 / 1e6:.0f} MB for 1,024"
 )
+
+# zh: # the cache that it was made with => # 创建它时带上的那个缓存
+# zh: "texts, heads, tokens, numbers:" => "文本数、头数、词元数、每个向量的长度："
+# zh: f"{size // len(prompt):,} bytes a token, {size / len(prompt) * 1024 / 1e6:.0f} MB for 1,024" => f"每个词元 {size // len(prompt):,} 字节，1,024 个词元共 {size / len(prompt) * 1024 / 1e6:.0f} MB"
 
 # %% [markdown]
 # ---
@@ -244,18 +273,18 @@ print(
 #
 # ---
 #
-# ## 第二次学习：同时处理多个提示
+# ## 下半节：同时处理多个提示词
 #
-# 一起送进网络的若干文本叫作一个**批**（batch）。张量的各行必须一样长，所以要用一个占位 id 来**填充**（pad）较短的提示。填充放在*左边*，这样每一行的最后一个位置都是要续写的地方。再用两个张量让填充不起作用：
+# 一起送进网络的若干文本叫作一个**批**（batch）。张量的各行必须一样长，所以要用一个占位 id 来**填充**（pad）较短的提示词。填充放在*左边*，这样每一行的最后一个位置都是要续写的地方。再用两个张量让填充不起作用：
 #
-# | | ids | **掩码**（mask）：是真词元吗？ | 在自己文本中的**位置** |
+# | | id | **掩码**（mask）：是真词元吗？ | 在自己文本中的**位置** |
 # |---|---|---|---|
 # | `[5, 6, 7]` | 5 6 7 | 1 1 1 | 0 1 2 |
 # | `[4]` | 0 0 4 | 0 0 1 | 0 0 0 |
 #
 # ### 动手实现：左填充
 #
-# 返回这三个整数张量，每个提示占一行。三个张量里的填充都是 0。
+# 返回这三个整数张量，每个提示词占一行。三个张量里的填充都是 0。
 #
 # ??? 提示 1
 #     先构造列表的列表。每一行开头有几个 0？真实词元的 id 可能是 0 吗？
@@ -274,6 +303,8 @@ def left_pad(prompts):
 
 left_pad = yours_or_ours(left_pad)
 check(left_pad)
+
+# zh: """(ids, mask, positions), each with a row for each prompt. Padding is 0 in all three.""" => """返回（id、掩码、位置），每个提示词各占一行。三者中的填充都是 0。"""
 
 # %% [markdown]
 # ### Build it: generate
@@ -299,17 +330,17 @@ check(left_pad)
 # %% [markdown] zh="9b1c97d6"
 # ### 动手实现：generate
 #
-# 把两者合起来。最多进行 `limit` 次，每次用 `yield` 给出一个列表，每个提示对应一个词元：
+# 把两者合起来。最多进行 `limit` 次，每次用 `yield` 交出一个列表，每个提示词对应一个词元：
 #
 # 1. **打分**：调用一次 `read(ids, attention_mask=mask, position_ids=positions)`。和前面一样，`read` 带有缓存，每个词元只能给它看一次。
-# 2. **选择**：用 `choose(row)`，其中 `row` 是一段文本的 logits。已经给出过 `end_id` 的文本只需再给一次。
-# 3. **给出**这个列表；如果每段文本都已结束，就**停止**。
+# 2. **选择**：用 `choose(row)`，其中 `row` 是一段文本的 logit。已经交出过 `end_id` 的文本只需再交一次。
+# 3. **交出**这个列表；如果每段文本都已结束，就**停止**。
 # 4. **前进。** 此时 `ids` 和 `positions` 只涵盖新词元，只有一列。但 `mask` 还要涵盖缓存，所以它要*增加*一列 1。
 #
 # `torch.cat([a, b], -1)` 把两个张量左右拼接，`[:, None]` 把一行数字竖成一列。
 #
 # ??? 提示 1
-#     从 `cached_greedy` 改起，先让一个提示能跑通。走完一步后，三个张量的形状各是什么？用一个列表记下哪些文本已经结束。
+#     从 `cached_greedy` 改起，先让一个提示词能跑通。走完一步后，三个张量的形状各是什么？用一个列表记下哪些文本已经结束。
 #
 # ??? 提示 2
 #     `.logits[:, -1]` 中每段文本占一行。`yield` 之后，`ids = torch.tensor(tokens)[:, None]`，`positions = positions[:, -1:] + 1`，`mask = torch.cat([mask, torch.ones_like(ids)], -1)`。
@@ -326,16 +357,21 @@ def generate(network, prompts, choose, limit, end_id):
 generate = yours_or_ours(generate)
 check(generate)
 
+# zh: """At each step, yield a token for each prompt. A text that has ended repeats end_id.""" => """每一步为每个提示词交出一个词元。已结束的文本重复 end_id。"""
+# zh: # it covers the cache too => # 它还要涵盖缓存
+
 # %% [markdown]
 # The explorer shows what your `generate` hands the network at each step, for one prompt a line. Then leave out the mask, or the positions. Which prompt is never affected, and why?
 
 # %% [markdown] zh="82783e07"
-# 交互面板显示你的 `generate` 在每一步交给网络的内容，每行一个提示。然后试着去掉掩码，或者去掉位置。哪个提示始终不受影响？为什么？
+# 交互面板显示你的 `generate` 在每一步交给网络的内容，每行一个提示词。然后试着去掉掩码，或者去掉位置。哪个提示词始终不受影响？为什么？
 
 # %%
 TEXTS = ["The old lighthouse keeper opened the door and", "My name is", "One, two, three,"]
 
 batch_explorer(model, network, "\n".join(TEXTS), generate)
+
+# zh keeps: "The old lighthouse keeper opened the door and", "My name is", "One, two, three,"
 
 # %% [markdown]
 # ## Where it breaks
@@ -347,9 +383,9 @@ batch_explorer(model, network, "\n".join(TEXTS), generate)
 # %% [markdown] zh="99dd8a0f"
 # ## 哪里会出问题
 #
-# **填充出错时悄无声息。** 没有掩码，短提示会把占位符当成文本来读。没有位置，它就像是从一页的中间开始的。两种情况都不报错，而最长的提示没有填充，结果依然正确。所以要拿每个提示单独运行的结果来检验批处理。
+# **填充出错时悄无声息。** 没有掩码，短提示词会把占位符当成文本来读。没有位置，它就像是从一页的中间开始的。两种情况都不报错，而最长的提示词没有填充，结果依然正确。所以要拿每个提示词单独运行的结果来检验批处理。
 #
-# **每生成一个词元就打印出来**叫作**流式输出**（streaming），它有两个陷阱。一个词元可能只是半个字符（第 00 课）。而**停止字符串**，即你希望在那里结束的一段文字，可能跨越好几个词元。
+# **每生成一个词元就打印出来**叫作**流式输出**（streaming），它有两个陷阱。一个词元可能只是半个字符（第 00 课）。而**停止字符串**，即你希望在那里结束的一段文字，可能跨越好几个词元。（下例中 `Q:` 表示提问，`A:` 表示回答，我们想在下一个提问开始之前停下。）
 
 # %%
 STOP = "\nQ:"
@@ -380,7 +416,7 @@ print([tokenizer.decode([token]) for token in reply])
 # 如果 `text` 里有 `stop`，返回它之前的部分。否则，先扣下末尾的所有 `"\ufffd"`（�），再扣下可能是 `stop` 开头的最长结尾。
 #
 # ??? 提示 1
-#     停止字符串是 `"\nQ:"` 时，`"Yes.\nQ"` 的结尾能显示吗？`"Yes.\nQuite"` 呢？从最长的结尾开始，逐个尝试。
+#     停止字符串是 `"\nQ:"` 时，`"Yes.\nQ"` 的结尾能显示吗？`"Yes.\nQuite"` 呢（Quite 只是一个碰巧以 Q 开头的单词）？从最长的结尾开始，逐个尝试。
 #
 # ??? 提示 2
 #     `text.rstrip("\ufffd")` 去掉半个字符。对每个 `start`，如果 `stop.startswith(text[start:])`，就返回 `text[:start]`。
@@ -397,11 +433,13 @@ def safe_text(text, stop):
 safe_text = yours_or_ours(safe_text)
 check(safe_text)
 
+# zh: """The part of a growing text that no later token can change, or turn into the stop string.""" => """不断变长的文本中，后续词元既改不了、也不会把它变成停止字符串的那部分。"""
+
 # %% [markdown]
 # `stream` yields each new safe piece. It takes tokens only as it needs them, so ending it ends `generate` too.
 
 # %% [markdown] zh="cea426c8"
-# `stream` 逐段给出新的安全文本。它只在需要时才取词元，所以它一结束，`generate` 也随之结束。
+# `stream` 逐段交出新的安全文本。它只在需要时才取词元，所以它一结束，`generate` 也随之结束。
 
 
 # %%
@@ -431,6 +469,8 @@ steps = generate(network, [quiz], likeliest, 30, END)
 for piece in stream(tokenizer, (tokens[0] for tokens in steps), STOP):
     print(piece, end="")
 
+# zh: # it has ended, so what we held back was only text => # 已经结束了，可见扣下的只是普通文本
+
 # %% [markdown]
 # The empty pieces are the moments when it held back. `"\nQuite"` was let go as soon as it could no longer be the stop string.
 #
@@ -455,14 +495,21 @@ yours = [list(row) for row in zip(*steps)]  # from a list for each step to one f
 print("Same ids:", output[:, inputs.input_ids.shape[1] :].tolist() == yours)
 table(["prompt", "continuation"], [[t, tokenizer.decode(row)] for t, row in zip(TEXTS, yours)])
 
+# zh: # from a list for each step to one for each text => # 从每步一个列表，变成每段文本一个列表
+# zh: "Same ids:" => "id 相同："
+# zh: "prompt" => "提示词"
+# zh: "continuation" => "续写"
+
 # %% [markdown]
 # Once your versions pass, this saves them beside the lesson. For sampling, pass a `choose` made from your filters and your draw.
 
 # %% [markdown] zh="466ba483"
-# 你的各个版本都通过之后，这个单元格会把它们保存在本课旁边。想要采样，就用你的过滤器和抽样函数拼出一个 `choose` 传进去。
+# 你的各个版本都通过之后，这个单元格会把它们保存在本课旁边。想要采样，就用你的过滤器和抽取函数拼出一个 `choose` 传进去。
 
 # %%
 print(save_as_file("my_decoder", generate, stream, likeliest))
+
+# zh keeps: "my_decoder"
 
 # %% [markdown]
 # ## Exercises
@@ -484,7 +531,7 @@ print(save_as_file("my_decoder", generate, stream, likeliest))
 #
 # ### 找错：记错了过去的束 · 10 分钟 · 中等
 #
-# 缓存里每个束占一行。剪枝之后，新的第 `i` 个束是旧的第 `parents[i]` 个束加上 `tokens[i]`。这个函数应该返回新束的 logits。只有每个束都留在原来那一行时，它才是对的。
+# 缓存里每个束占一行。剪枝之后，新的第 `i` 个束是旧的第 `parents[i]` 个束加上 `tokens[i]`。这个函数应该返回新束的 logit。只有每个束都留在原来那一行时，它才是对的。
 #
 # ??? 提示
 #     如果两个幸存者都来自束 1，第 0 行该存谁的键和值？缓存有一个方法 `reorder_cache(rows)`，它接收一个张量。
@@ -539,6 +586,11 @@ if verdict.passed:
         print(f"{label}: {texts_that_fit(*shape, 8 * 10**9)}")
 verdict
 
+# zh: "GPT-2, 1,024 tokens" => "GPT-2，1,024 个词元"
+# zh: "32 layers of 32 heads of 128, 4,096 tokens" => "32 层，每层 32 个头，每个头 128 个数，4,096 个词元"
+# zh: "the same, with 8 heads of keys and values" => "同上，但键和值只有 8 个头"
+# zh: f"{label}: {texts_that_fit(*shape, 8 * 10**9)}" => f"{label}：{texts_that_fit(*shape, 8 * 10**9)} 段"
+
 # %% [markdown]
 # ## Test yourself
 #
@@ -565,11 +617,11 @@ verdict
 # ??? KV 缓存会改变文本吗？
 #     不会，除非因为舍入。它只是存下了本来要重算的东西。
 #
-# ??? 你改了一个长提示的第一个词。它的缓存还能复用多少？
-#     一点也不能。后面的每个键和值都依赖于那个词。所以要把会变的内容放在提示的末尾。
+# ??? 你改了一个长提示词的第一个词。它的缓存还能复用多少？
+#     一点也不能。后面的每个键和值都依赖于那个词。所以要把会变的内容放在提示词的末尾。
 #
 # ??? 为什么不在右边填充？
-#     那样短提示的最后一个位置就是占位符，它的 logits 续写的也是占位符。
+#     那样短提示词的最后一个位置就是占位符，它的 logit 续写的也是占位符。
 #
 # ## 小结
 #

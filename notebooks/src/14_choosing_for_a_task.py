@@ -37,11 +37,15 @@ CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # %% [markdown] zh="d2c4948c"
 # ## 给译文打分
 #
-# 每种任务都需要符合自身要求的分数。对翻译，我们拿译文与**参考译文**（一份我们信得过的译文）比较。**chrF** 衡量两者共有多少长度为 1 到 6 的字符片段，取值 0 到 100。差一点就对的词也能得到部分分数。
+# 每种任务都需要符合自身要求的分数。对翻译，我们拿译文与**参考译文**（一份我们信得过的译文）比较。**chrF** 衡量两者共有多少长度为 1 到 6 的字符片段，取值 0 到 100。差一点就对的词也能得到部分分数。（下面的参考译文是“火车中午开走了”。接近的那句只是时态不同，差得远的那句是“一辆公交车十二点要开”。）
 
 # %%
 attempts = {"close": "The train leaves at noon.", "far": "A bus is going at twelve."}
 against("The train left at noon.", attempts, chrf)
+
+# zh: "close" => "接近"
+# zh: "far" => "差得远"
+# zh keeps: "The train leaves at noon.", "A bus is going at twelve.", "The train left at noon."
 
 # %% [markdown]
 # ## Voting without a reference
@@ -55,7 +59,7 @@ against("The train left at noon.", attempts, chrf)
 #
 # 实际使用时没有参考译文。但我们可以抽取若干样本，让每个样本轮流充当参考。拿一个候选与*每个*样本比较打分，留下总分最高的候选。这就是**最小贝叶斯风险**（minimum Bayes risk，MBR）解码：在现有的文本里，无论哪一个才是对的，选它都最稳妥。
 #
-# **先猜一猜：** 下面的样本各不相同，数票没有用。哪一个与其他样本最一致？
+# **先猜一猜：** 下面的样本各不相同，数票没有用。哪一个与其他样本最一致？（依次是：电车中午开走了；火车夜里开走了；火车中午开走了；一列火车中午开走了；香蕉出发了。）
 
 # %%
 samples = [
@@ -76,6 +80,11 @@ table(
         for i, a in enumerate(samples, 1)
     ],
 )
+
+# zh: "candidate" => "候选"
+# zh: "total" => "总分"
+# zh keeps: "The tram left at noon.", "The train left at night.", "A train left at noon."
+# zh keeps: "Bananas departed."
 
 # %% [markdown]
 # ??? Answer
@@ -120,6 +129,8 @@ def minimum_bayes_risk(texts, similarity):
 minimum_bayes_risk = yours_or_ours(minimum_bayes_risk)
 check(minimum_bayes_risk)
 
+# zh: """The text that scores best if each sample in turn is taken as the reference.""" => """让每个样本轮流充当参考译文时，总分最高的文本。"""
+
 # %% [markdown]
 # ## On T5
 #
@@ -130,9 +141,9 @@ check(minimum_bayes_risk)
 # %% [markdown] zh="2b9b4e99"
 # ## 在 T5 上
 #
-# T5 是一个**编码器-解码器**模型（需下载 240 MB）。它的编码器把提示（即**源文本**）读一遍。随后解码器一边回看源文本，一边逐个词元写出新文本。你学过的每种策略都可以原样使用。
+# T5 是一个**编码器-解码器**模型（需下载 240 MB）。它的编码器把提示词（即**源文本**）读一遍。随后解码器一边回看源文本，一边逐个词元写出新文本。你学过的每种策略都可以原样使用。
 #
-# 在下面输入一个英文句子。你的函数挑出的胜者是加粗的那个，其他样本中与它不同的词带有标记。调高温度时，一致程度会怎样变化？
+# 在下面输入一个英文句子，模型会把它译成德语（现成的这句是“博物馆明年春天将开放一座新的侧楼”）。你的函数挑出的胜者是加粗的那个，其他样本中与它不同的词带有标记。调高温度时，一致度会怎样变化？
 
 # %%
 model = dl.load_model(MODEL)
@@ -143,10 +154,16 @@ def ask(english):
     return f"translate English to German: {english}"
 
 
+# zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
+# zh keeps: f"translate English to German: {english}"
+
+
 # %%
 consensus_explorer(
     model, "The museum will open a new wing next spring.", minimum_bayes_risk, chrf, wrap=ask
 )
+
+# zh keeps: "The museum will open a new wing next spring."
 
 # %% [markdown]
 # ### Six strategies, the same sentences
@@ -209,6 +226,20 @@ plots.differences(
     x="minus greedy",
 )
 
+# zh: # at most 250 => # 最多 250
+# zh: # such as "my_pairs.csv" => # 例如 "my_pairs.csv"
+# zh: f"{min(COUNT, len(pairs))} of the {len(pairs)} pairs in {MY_FILE or 'the course'}" => f"使用 {len(pairs)} 个句对中的 {min(COUNT, len(pairs))} 个，来源：{MY_FILE or '本课程'}"
+# zh: # room to finish => # 留足写完的余地
+# zh: "greedy" => "贪心搜索"
+# zh: "beam 4" => "束宽 4"
+# zh: "MBR of 8, T = 0.7" => "MBR 8 选 1，T = 0.7"
+# zh: "random" => "随机采样"
+# zh: "strategies" => "种策略"
+# zh: f"greedy's mean chrF: {np.mean(scores['greedy']):.0f}" => f"贪心搜索的平均 chrF：{np.mean(scores['贪心搜索']):.0f}"
+# zh: f"Which strategy translates better than greedy search? (sentences: {len(prompts)})" => f"哪种策略译得比贪心搜索好？（{len(prompts)} 个句子）"
+# zh: "minus greedy" => "减去贪心搜索"
+# zh keeps: "sentence_pairs.csv", "top-p 0.9", "chrF"
+
 # %% [markdown]
 # ??? Answer
 #     Lesson 08's ranking turns over. Random sampling and top-p are far behind, since every surprise is now a departure from the source. Beam search is level with greedy search, or a little ahead: its interval includes 0. MBR lifts warm samples back to about the same level.
@@ -217,9 +248,9 @@ plots.differences(
 
 # %% [markdown] zh="92844406"
 # ??? 看答案
-#     第 08 课的排名颠倒了过来。随机采样和 top-p 远远落后，因为现在每一次意外都是对原文的偏离。束搜索与贪心搜索持平，或略微领先：它的区间包含 0。MBR 把偏热的样本拉回到了大致相同的水平。
+#     第 08 课的排名颠倒了过来。随机采样和 top-p 远远落后，因为现在每一次意外都是对源文本的偏离。束搜索与贪心搜索持平，或略微领先：它的区间包含 0。MBR 把偏热的样本拉回到了大致相同的水平。
 #
-# 所以那条建议是成立的，但它主要是在说*不要放开采样*。至于用哪种搜索，影响小得多。下面是束搜索得分最多和失分最多的句子。
+# 所以那条建议是成立的，但它主要是在说*不要放开采样*。至于用哪种搜索，影响小得多。下面是束搜索比贪心搜索领先最多和落后最多的句子（默认是“孩子们太累了，在车里睡着了”和“我今天早上又把伞落在公交车上了”；不懂德语，看标记和分数就行）。
 
 # %%
 gaps = np.array(scores["beam 4"]) - scores["greedy"]
@@ -227,6 +258,8 @@ print(f"beam 4 wins {sum(gaps > 0)}, loses {sum(gaps < 0)}, ties {sum(gaps == 0)
 for i in [gaps.argmax(), gaps.argmin()]:
     print(sources[i])
     display(against(references[i], {name: each[i] for name, each in texts.items()}, chrf))
+
+# zh: f"beam 4 wins {sum(gaps > 0)}, loses {sum(gaps < 0)}, ties {sum(gaps == 0)}" => f"束宽 4：胜 {sum(gaps > 0)} 句，负 {sum(gaps < 0)} 句，平 {sum(gaps == 0)} 句"
 
 # %% [markdown]
 # ### How many sentences does it take?
@@ -252,6 +285,12 @@ plots.lines(
     levels={"a gain of 1 point": 1},
 )
 
+# zh: "margin of beam 4 minus greedy" => "束宽 4 与贪心搜索之差的误差幅度"
+# zh: "How small a gain can n sentences detect?" => "n 个句子能测出多小的提升？"
+# zh: "sentences, n" => "句子数 n"
+# zh: "chrF points" => "chrF 分数"
+# zh: "a gain of 1 point" => "1 分的提升"
+
 # %% [markdown]
 # Ten sentences expose a bad strategy. A gain of one point takes about two hundred. Whoever tunes settings on a handful of examples is mostly choosing noise.
 #
@@ -262,7 +301,7 @@ plots.lines(
 # %% [markdown] zh="5d77e780"
 # 十个句子就足以暴露一个糟糕的策略。要看出一分的提升，则需要两百个左右。只凭寥寥几个例子调设置，挑中的多半是噪声。
 #
-# ### 宽度与长度惩罚
+# ### 束宽与长度惩罚
 #
 # 这组扫描太慢，不适合在这里运行。它涵盖全部 96 个句子，带 95% 区间，是在课程仓库里用 `python -m tools.record_beam_sweep` 记录下来的。
 
@@ -279,6 +318,12 @@ plots.lines(
     levels={"greedy": 0},
 )
 
+# zh: f"length penalty {penalty}" => f"长度惩罚 {penalty}"
+# zh: "What do a wider beam and the length penalty add?" => "更宽的束和长度惩罚能带来什么？"
+# zh: "width" => "宽度"
+# zh: "chrF, minus greedy" => "chrF（减去贪心搜索）"
+# zh keeps: "beam_sweep.json", "widths", "gains"
+
 # %% [markdown]
 # Every setting gains between 0 and 2 points, and eleven of the twelve intervals include 0. The twelfth is about what luck would give. Width past 4 buys nothing that we can see, and with a large penalty the gain fades. Koehn and Knowles also found that wide beams translate worse: the likeliest text is still not the best.
 #
@@ -287,11 +332,11 @@ plots.lines(
 # **A score is not the task.** chrF knows one reference, and nothing of meaning. A lost "not" costs a few characters, and a fair rewording costs many. MBR chooses by chrF too, so it shares that blind spot. Read the outputs as well.
 
 # %% [markdown] zh="3f69284f"
-# 每种设置的提升都在 0 到 2 分之间，十二个区间里有十一个包含 0。剩下那一个，光凭运气也差不多会出现。宽度超过 4 之后看不出任何收益，长度惩罚很大时，提升还会消退。Koehn 和 Knowles 也发现过宽的束译得更差：最可能的文本依然不是最好的文本。
+# 每种设置的提升都在 0 到 2 分之间，十二个区间里有十一个包含 0。剩下那一个，光凭运气也差不多会出现。束宽（图中的宽度）超过 4 之后看不出任何收益，长度惩罚很大时，提升还会消退。Koehn 和 Knowles 也发现过宽的束译得更差：最可能的文本依然不是最好的文本。
 #
 # ## 哪里会出问题
 #
-# **分数不等于任务。** chrF 只认一份参考译文，对意思一无所知。漏掉一个“not”只损失几个字符，而一次合理的改写却损失很多。MBR 也是按 chrF 挑选的，所以有同样的盲点。输出还是得读。
+# **分数不等于任务。** chrF 只认一份参考译文，对意思一无所知。漏掉一个“not”（不）只损失几个字符，而一次合理的改写却损失很多。MBR 也是按 chrF 挑选的，所以有同样的盲点。输出还是得读。（下面的参考译文是“这种药对儿童不安全”。意思错的那句是“这种药对儿童安全”，意思对的那句是“小孩必须避开此药”。）
 
 # %%
 attempts = {
@@ -299,6 +344,11 @@ attempts = {
     "right": "Kids must avoid this drug.",
 }
 against("This medicine is not safe for children.", attempts, chrf)
+
+# zh: "wrong" => "意思错"
+# zh: "right" => "意思对"
+# zh keeps: "This medicine is safe for children.", "Kids must avoid this drug."
+# zh keeps: "This medicine is not safe for children."
 
 # %% [markdown]
 # ## A chat model
@@ -308,7 +358,7 @@ against("This medicine is not safe for children.", attempts, chrf)
 # %% [markdown] zh="fdf54848"
 # ## 对话模型
 #
-# 你要带去工作的东西，解码设置只占一半。**指令模型**要求对话采用一种精确的版式，即它的**对话模板**。传入一个消息列表，模板就会被套用。**system**（系统）消息用来交代背景。
+# 你要带去工作的东西，解码设置只占一半。**指令模型**要求对话严格符合一种格式，即它的**对话模板**。传入一个消息列表，模板就会被套用。**system**（系统）消息用来交代背景。（下例的系统消息是“用编号列表回答”，user 即用户，他的消息是“说出三种水果”。）
 
 # %%
 assistant = dl.load_model(CHAT_MODEL)
@@ -325,6 +375,13 @@ for settings in [{"max_new_tokens": 60}, {"max_new_tokens": 5}, {"stop_strings":
 print("Its presets:", dict(assistant.presets))
 table(["settings", "why it ended", "text"], rows)
 
+# zh: "Its presets:" => "它的预设："
+# zh: "settings" => "设置"
+# zh: "why it ended" => "结束原因"
+# zh: "text" => "文本"
+# zh keeps: "role", "system", "content", "Answer with a numbered list.", "user"
+# zh keeps: "Name three fruits.", "max_new_tokens", "stop_strings"
+
 # %% [markdown]
 # A reply ends with its turn, at a stop string, or at the limit. **Always check which,** since a reply that was cut short looks like any other text.
 #
@@ -333,7 +390,7 @@ table(["settings", "why it ended", "text"], rows)
 # ## The same in transformers
 
 # %% [markdown] zh="89771279"
-# 一条回复要么随着这一轮对话结束，要么停在停止字符串上，要么停在长度上限。**一定要检查是哪一种，** 因为被截断的回复看上去和别的文本没什么两样。
+# 一条回复要么随着这一轮对话结束（`end_of_text`，即结束符），要么停在停止字符串上（`stop_string`），要么停在长度上限（`length`）。**一定要检查是哪一种，** 因为被截断的回复看上去和别的文本没什么两样。
 #
 # **预设**来自模型的 `generation_config.json`。这个模型的预设只列出了它的特殊词元。有些模型则会打开采样，并带上自己的温度和截断。transformers 和 vLLM 的服务器会不声不响地套用预设，所以要读一读这个文件，并把你测量过的每项设置都明确写出来。
 #
@@ -360,10 +417,15 @@ inputs = tokenizer(request, return_tensors="pt")
 output = network.generate(**inputs, do_sample=False, num_beams=4, max_new_tokens=30)
 print(tokenizer.decode(output[0], skip_special_tokens=True))
 
+# zh keeps: "translate English to German: The train leaves at noon."
+
 # %%
 network = None  # give its memory back
 (ours,) = dl.generate(model, request, num_beams=4, max_new_tokens=30)
 print("Same ids:", output[0].tolist()[-len(ours.token_ids) :] == ours.token_ids)
+
+# zh: # give its memory back => # 释放它占用的内存
+# zh: "Same ids:" => "id 相同："
 
 # %% [markdown]
 # ## The same in other engines
@@ -418,7 +480,7 @@ print("Same ids:", output[0].tolist()[-len(ours.token_ids) :] == ours.token_ids)
 # | 束搜索 | `num_beams` 1 / 1 | 另用 `BeamSearchParams` | – | – |
 # | 样本数 | `num_return_sequences` 1 / 1 | `n` 1 / 1 | `n_cmpl` | `n` 1 / 1 |
 # | 新词元数 | `max_new_tokens` – / **20** | `max_tokens` `None` / **16** | `n_predict` -1 / -1 | `max_completion_tokens` |
-# | 停止字符串 | `stop_strings`, 保留在文本中 | `stop`, 被切掉 | `stop`, 被切掉 | `stop`, 被切掉 |
+# | 停止字符串 | `stop_strings`，保留在文本中 | `stop`，被切掉 | `stop`，被切掉 | `stop`，被切掉 |
 # | 结束原因 | – | `finish_reason` | `stop_type` | `finish_reason` |
 #
 # 依据：vLLM 的 `sampling_params.py`，提交 `079d54c` 和 `0054cf9`（较早的那个要用 `top_k=-1` 表示关闭）；llama.cpp 服务器的 README，提交 `2b263e6` 和 `001648d`，以及提交 `001d906` 的 `common.h`；OpenAI 的 `openapi.yaml`，提交 `d033c36`。默认值会变，请核对你的版本。过滤器的顺序也各不相同（第 09 课）。
@@ -481,6 +543,8 @@ if verdict.passed:
                 f"{strategy:<18} {gain:+5.1f} needs {sentences_needed(gain, by_sentence.std())}"
             )
 verdict
+
+# zh: f"{strategy:<18} {gain:+5.1f} needs {sentences_needed(gain, by_sentence.std())}" => f"差值 {gain:+5.1f}，需要 {sentences_needed(gain, by_sentence.std())} 个句子：{strategy:<18}"
 
 # %% [markdown]
 # ## Test yourself
