@@ -56,6 +56,7 @@ def test_the_chinese_edition_opens_with_formulas_and_folded_answers(page, lab):
     page.goto(f"{lab[0]}/?token={lab[1]}")
     expect(page.locator(".jp-Notebook h1")).to_contain_text("下一个")
     expect(page.locator(".jp-Notebook mjx-container").first).to_be_attached()
+    expect(page.locator("#jp-MainMenu")).to_contain_text("运行")
     answer = page.locator(".jp-Notebook details", has_text="def write")
     expect(answer.locator("pre")).to_be_hidden()
     answer.locator("summary").click()

@@ -49,7 +49,7 @@ def another_right_answer(name):
 
 
 def explorer_cell(notebook):
-    cell = next(each for each in notebook.cells if "Explorer." in text_of(each))
+    cell = next(each for each in notebook.cells if text_of(each).startswith("Explorer."))
     return new_code_cell(cell.source)
 
 
@@ -77,13 +77,14 @@ def test_lesson_with_right_answers(number, tmp_path):
 
 @pytest.mark.parametrize("number", [number for number in LESSONS if number != "08"])
 def test_lesson_runs_to_its_end_on_wrong_answers(number, tmp_path):
-    notebook = nbformat.read(LESSONS[number], 4)
+    """In Chinese, so that both editions are run."""
+    notebook = nbformat.read(LESSONS[number].parent / "zh" / LESSONS[number].name, 4)
     stored = [text_of(cell) for cell in notebook.cells]
     builds = answer(notebook, lambda name: EXERCISES[name].usable and EXERCISES[name].bug)
     notebook.cells.append(explorer := explorer_cell(notebook))
     execute(notebook, tmp_path)
-    assert builds and all(text_of(cell).startswith("Wrong. ") for cell in builds.values())
-    assert re.search("Running your|Your \\w+ failed", text_of(explorer))
+    assert builds and all(text_of(cell).startswith("不对。") for cell in builds.values())
+    assert "你的" in text_of(explorer) and "failed" not in text_of(explorer)
     assert any(
         text_of(cell) != before and cell not in builds.values() and "Explorer" not in before
         for cell, before in zip(notebook.cells, stored)

@@ -17,14 +17,14 @@ def test_the_wheel_carries_the_lessons_and_the_data(tmp_path):
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     code = (
         "import decoding_lib as dl, decoding_lib.course.cli as cli; print(dl.__file__); "
-        "dl.load_toy('dream'); cli.main(['start', '--no-launch'])"
+        "dl.load_toy('dream'); dl.set_language('zh'); cli.main(['start', '--no-launch'])"
     )
     installed = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     output = subprocess.check_output(
         [sys.executable, "-c", code], cwd=tmp_path, env=installed, text=True
     )
     assert output.startswith(str(tmp_path / "site"))
-    assert len(list((tmp_path / "site/decoding_lib/course/jupyter").rglob("*.json"))) == 1
+    assert len(list((tmp_path / "site/decoding_lib/course/jupyter").rglob("*.json"))) == 2
     for pattern in ["*.ipynb", "zh/*.ipynb"]:
         assert len(list((tmp_path / "decoding-lessons").glob(pattern))) == 15
 

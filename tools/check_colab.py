@@ -56,6 +56,7 @@ def main() -> None:
     parser.add_argument(
         "--python", default=f"python{COLAB_PYTHON}", help="default: %(default)s"
     )
+    parser.add_argument("--zh", action="store_true", help="the Chinese edition")
     options = parser.parse_args()
     environment = ROOT / ".venv-colab"
     python = environment / "bin" / "python"
@@ -69,7 +70,7 @@ def main() -> None:
     run(*pip, "install", *COLAB, "nbclient")
     with tempfile.TemporaryDirectory() as scratch:
         run(sys.executable, "-m", "build", "--wheel", "--outdir", scratch)
-        for lesson in sorted((ROOT / "notebooks").glob("*.ipynb")):
+        for lesson in sorted((ROOT / "notebooks" / ("zh" * options.zh)).glob("*.ipynb")):
             if options.lessons and lesson.name[:2] not in options.lessons:
                 continue
             run(

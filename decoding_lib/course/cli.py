@@ -20,7 +20,7 @@ MODELS = [
     "HuggingFaceTB/SmolLM2-135M",
     "distilbert/distilgpt2",  # lesson 10
     "HuggingFaceTB/SmolLM2-135M-Instruct",  # lessons 11 and 14
-    "google-t5/t5-small",  # lesson 14
+    "google-t5/t5-small",  # lessons 03 and 14
 ]
 
 
