@@ -6,8 +6,9 @@ import torch
 from scipy.stats import chisquare
 
 import decoding_lib as dl
+from decoding_lib.exercises.cases import random_logits
 from decoding_lib.strategies import exhaustive_search, gumbel_draw, sample
-from decoding_lib.strategies.sampling import draw
+from decoding_lib.strategies.sampling import draw, gumbel_draw, quick_draw
 from tests.helpers import ids_of, tiny_model
 
 DREAM = [0.32, 0.30, 0.28, 0.09, 0.01]
@@ -96,3 +97,10 @@ def test_ids_that_are_not_ints_are_refused(ids):
     for model in [dl.load_toy("nice_woman"), tiny_model("gpt2")]:
         with pytest.raises(TypeError, match="oken ids"):
             model.logits([ids])
+
+
+def test_the_quick_draw_is_the_gumbel_draw():
+    cases, ours, theirs = (np.random.default_rng(seed) for seed in (0, 1, 1))
+    for _ in range(3000):
+        logits = random_logits(cases)
+        assert quick_draw(logits, ours) == gumbel_draw(logits, theirs)

@@ -29,8 +29,8 @@ COMING_BACK = {
     "en": "*Coming back to this lesson? It has forgotten its variables. Click the cell where you "
     "stopped, and choose* **Run ▸ Run All Above Selected Cell** *(on Colab: Run before).*",
     "zh": "*回来接着学？本课的变量已经丢失。点击你上次停下的单元格，再选择菜单* "
-    "**Run ▸ Run All Above Selected Cell** "
-    "*（运行所选单元格之前的全部单元格；在 Colab 上是 Run before）。*",
+    "**运行 ▸ 运行选中单元格上方的所有单元格** "
+    "*（Run ▸ Run All Above Selected Cell；在 Colab 上是 Run before）。*",
 }
 LEAVING = {
     "en": "Done for now? Save this lesson, and close it with the **×** on its tab in JupyterLab. "

@@ -99,11 +99,13 @@ async def drive_explorers(explorers: list[Explorer] | None = None) -> int:
 
 
 def nudge(control: Any) -> None:
-    """The smallest move of a slider, or a click on a control's last button."""
+    """The smallest move of a slider, or some other change to a control's last part."""
     if isinstance(control, widgets.Box):
-        control.children[-1].click()
-    else:
+        nudge(control.children[-1])
+    elif isinstance(control, widgets.IntSlider | widgets.FloatSlider):
         control.value += control.step
+    else:
+        moves(control)[-2 if isinstance(control, widgets.Dropdown) else 0]()
 
 
 async def time_explorer(prompt: str) -> list[int]:

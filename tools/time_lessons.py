@@ -34,6 +34,8 @@ def main() -> None:
     )
     print("|---" * 7 + "|")
     for path in sorted((ROOT / "notebooks").glob("*.ipynb")):
+        if sys.argv[1:] and path.name[:2] not in sys.argv[1:]:
+            continue
         notebook = nbformat.read(path, 4)
         driver = (ROOT / "tools/explorer_driver.py").read_text(encoding="utf-8")
         timing = [f"await time_explorer({prompt!r})" for prompt in prompts]

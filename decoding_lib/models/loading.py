@@ -1,7 +1,10 @@
 """Load a Hugging Face network and its tokenizer, or say why that cannot be done."""
 
+import ctypes
+import gc
 import json
 import os
+import platform
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -154,6 +157,13 @@ def load_tokenizer(name: Name) -> Any:
         )
 
 
+def return_free_memory() -> None:
+    """Linux's allocator keeps what a dropped network held: half a gigabyte, for a small one."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def load(name: str, device: str, dtype: str) -> Model:
     """A notebook keeps its old outputs, which refer to their model. So a rerun must share it."""
     place = str(pick_device(device))
@@ -161,8 +171,10 @@ def load(name: str, device: str, dtype: str) -> Model:
     files = [file for file in sorted(locate(name).resolve().iterdir()) if file.is_file()]
     key = (name, place, dtype, *((file, file.stat().st_mtime_ns) for file in files))
     if (model := IN_USE.get(key)) is None:
-        network = load_network(name, place, dtype)
-        model = IN_USE[key] = PretrainedModel(network, load_tokenizer(name), name)
+        return_free_memory()
+        model = PretrainedModel(load_network(name, place, dtype), load_tokenizer(name), name)
+        IN_USE[key] = model
+        return_free_memory()
     return model
 
 

@@ -28,10 +28,14 @@ def gumbel_draw(logits: Tensor, rng: np.random.Generator) -> int:
 
 
 def quick_draw(logits: Tensor, rng: np.random.Generator) -> int:
-    """The token that `gumbel_draw` gives, without working out the noise for removed ones."""
-    kept = np.flatnonzero(logits.numpy() > -np.inf)
-    theirs: Any = SimpleNamespace(random=lambda _: rng.random(len(logits))[kept])
-    return int(kept[gumbel_draw(from_numpy(logits.numpy()[kept]), theirs)])
+    """The token that `gumbel_draw` gives, working out the noise only for those that might win."""
+    row, u = logits.numpy(), rng.random(len(logits))
+    best = row.argmax()
+    # To beat the favourite, a token needs -log(u), which is at least 1 - u, to be below this.
+    bar = np.exp(row - row[best]) * np.float32(-1.01 * np.log(max(u[best], 1e-300)))
+    rivals = np.flatnonzero(1 - u <= bar)
+    theirs: Any = SimpleNamespace(random=lambda _: u[rivals])
+    return int(rivals[gumbel_draw(from_numpy(row[rivals]), theirs)])
 
 
 def sample(

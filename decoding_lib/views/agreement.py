@@ -75,7 +75,7 @@ def consensus_explorer(
             fill = CHOSEN if i == winner else REMOVED
             rows.append([str(i + 1), shown, bar(mean / 100, fill, f"{mean:.1f}", 90)])
         key = tr(
-            "Agreement is a sample's score against each other one. Marked words differ from "
+            "Agreement is a sample's score against each of the rest. Marked words differ from "
             "the winner's."
         )
         header = ["", tr("Sample"), tr("Mean agreement")]

@@ -7,9 +7,9 @@
 #
 # In about 30 minutes you will turn a model's scores into probabilities, write the loop that every strategy shares, and be the decoder for GPT-2 yourself. You need some Python and to know what a probability is.
 #
-# Run each cell with **Shift+Enter**. The first one sets things up. At each **Predict**, make your guess before you run the cell or open the answer.
+# Run each cell with **Shift+Enter**. At each **Predict**, make your guess before you run the cell or open the answer.
 
-# %% [markdown] zh="dab429f9"
+# %% [markdown] zh="592a92f4"
 # # 00 · 下一个词元
 #
 # **语言模型并不写文章。那么文章是从哪里来的？**
@@ -142,7 +142,7 @@ for word in ["experience", "process", "speed"]:
 # 3. **追加：** 把这个 id 接到文本末尾，并用 `yield token` 交出去。它和 `return` 相似，只是在需要下一个值时，函数会从这里接着运行。这样的函数叫**生成器**（generator）。
 # 4. **停止：** 如果这个 id 在 `model.end_ids` 中，就停下。它是**结束符**（end-of-text），模型用它表示自己说完了。
 #
-# 把 `raise` 那一行换成你的代码，然后运行单元格。`check` 会测试它并给出结果：未作答、通过、出错或答案不对。`yours_or_ours` 让本课余下的部分运行你的版本，无论对错。在你写出来之前，以及在它出错的地方，由课程的版本顶替。
+# 把 `raise` 那一行换成你的代码，然后运行单元格。`check` 会测试它并给出结果：尚未作答、通过、出错了或不对。`yours_or_ours` 让本课余下的部分运行你的版本，无论对错。在你写出来之前，以及在它出错的地方，由课程的版本顶替。
 #
 # ??? 提示 1
 #     你需要一个 `for` 循环，以及一个保存目前文本的变量。上面求 `logits` 的那个单元格演示了怎样询问模型。

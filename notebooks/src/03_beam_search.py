@@ -192,7 +192,7 @@ trees.beam_tree(cat, prompt, steps[:3], "Which paths go on at each step, and whi
 #
 # ### 在 GPT-2 上
 #
-# 图中是整个搜索过程（提示词意为“我最喜欢的颜色是”），表格把其中一步放大，数字是对数概率。验算其中一个加法，再找出领先者易主的一步。然后把 **width**（宽度）设为 1。这是哪种策略？
+# 图中是整个搜索过程（提示词意为“我最喜欢的颜色是”），表格把其中一步放大，数字是对数概率。验算其中一个加法，再找出领先者易主的一步。然后把**束宽**设为 1。这是哪种策略？
 
 # %%
 model = dl.load_model(MODEL)
@@ -215,7 +215,8 @@ Explorer(
 
 # zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
 # zh: "new tokens" => "新词元数"
-# zh keeps: "My favorite color is", "width"
+# zh keeps: "My favorite color is"
+# zh: "width" => "束宽"
 
 # %% [markdown]
 # Width 1 is greedy search. At width 3, "the" leads after one step, but "blue" takes over.
@@ -487,7 +488,7 @@ search(model, "My favorite color is", width=3, max_new_tokens=16)
 
 # %%
 ban = [partial(dl.filters.no_repeat_ngram, n=2)]
-settings = {"width": 5, "max_new_tokens": 43, "early_stopping": True}
+settings = dict(width=5, max_new_tokens=43, early_stopping=True)
 
 plain = search(model, DOG, **settings)[0]
 banned = search(model, DOG, filters=ban, **settings)[0]
@@ -495,7 +496,6 @@ dl.compare({"no ban": plain, "no 2-gram twice": banned})
 
 # zh: "no ban" => "无禁令"
 # zh: "no 2-gram twice" => "禁止 2 元组重复"
-# zh keeps: "max_new_tokens", "early_stopping"
 
 # %% [markdown]
 # With the ban, the text moves on. But the ban cannot tell a loop from a name.
@@ -568,12 +568,14 @@ translator = dl.load_model(os.environ.get("DECODING_MODEL", "google-t5/t5-small"
 source = (
     "translate English to German: The children were so tired that they fell asleep in the car."
 )
-dl.compare(
+translations = dl.compare(
     {
         "greedy": dl.run(greedy, translator, source, max_new_tokens=30),
         "width 4": search(translator, source, width=4, max_new_tokens=30)[0],
     }
 )
+del translator  # give its memory back
+translations
 
 # zh: "greedy" => "贪心"
 # zh: "width 4" => "宽度 4"

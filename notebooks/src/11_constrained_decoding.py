@@ -225,9 +225,9 @@ Explorer(
 # %% [markdown]
 # ## A mask for JSON
 #
-# A **JSON schema** describes which JSON values are acceptable. There are too many to list, so a **grammar** takes the list's place: rules that say which characters may come next. The library llguidance turns a schema into a grammar, and finds the tokens that fit. `json_schema` wraps it as a filter. Note its last line: without `additionalProperties: False`, a schema allows *any* further keys, and a model may invent them until it runs out of tokens.
+# A **JSON schema** describes which JSON values are acceptable. There are too many to list, so a **grammar** takes the list's place: rules that say which characters may come next. The library llguidance turns a schema into a grammar, and finds the tokens that fit. `json_schema` wraps it as a filter. Note the last line of the schema below: without `additionalProperties: False`, a schema allows *any* further keys, and a model may invent them until it runs out of tokens.
 
-# %% [markdown] zh="55c9e3c7"
+# %% [markdown] zh="4b095bc8"
 # ## 针对 JSON 的掩码
 #
 # **JSON schema**（结构规范）描述哪些 JSON 值是可以接受的。这样的值多得列不完，所以用**文法**（grammar）来代替清单：一套规定接下来可以出现哪些字符的规则。llguidance 库把 schema 变成文法，并找出符合它的词元。`json_schema` 把它包装成一个过滤器。请注意它的最后一行：如果没有 `additionalProperties: False`，schema 就允许*任何*额外的键，模型可能会不停地编造，直到词元用完。（下面请模型编一只宠物，给出 name 名字、species 物种和 age 年龄，物种只能是 cat 猫、dog 狗或 fish 鱼。结果分四种：`valid` 合法，`cut short` 被截断，`not JSON` 不是 JSON，`wrong shape` 结构不对。）
@@ -262,12 +262,12 @@ for name, filters in [("Asked nicely", []), ("With the mask", [pet_mask])]:
 # zh keeps: "additionalProperties"
 
 # %% [markdown]
-# The model and the prompt are the same. Without the mask, this answer has values of the wrong type. Others fail on a stray comma or a Markdown code fence, or are not JSON at all.
+# The model and the prompt are the same. Without the mask, this answer has values of the wrong type. Others fail on a stray comma or a Markdown code fence, are not JSON at all, or run out of tokens.
 #
 # How hard did the mask have to push? Here is the share of the model's probability that it allowed, at each step of the first answer.
 
-# %% [markdown] zh="8e704d0b"
-# 模型和提示词都没有变。没有掩码时，这个回答里的值类型不对（物种成了列表，年龄成了字符串）。其他回答有的败在多余的逗号或 Markdown 代码围栏上，有的根本不是 JSON。
+# %% [markdown] zh="bd38aba6"
+# 模型和提示词都没有变。没有掩码时，这个回答里的值类型不对（物种成了列表，年龄成了字符串）。其他回答有的败在多余的逗号或 Markdown 代码围栏上，有的根本不是 JSON。还有一些把词元用完了也没写完。
 #
 # 掩码得使多大的劲？下面是第一个回答的每一步中，它所允许的概率占模型全部概率的比例。
 

@@ -24,7 +24,7 @@ from functools import partial
 
 import decoding_lib as dl
 from decoding_lib.exercises import check, yours_or_ours
-from decoding_lib.strategies.best_of_n import as_sample, best_of_n, first_line
+from decoding_lib.strategies.best_of_n import best_of_n
 from decoding_lib.views import LAST, Explorer, Seed, menu, slider
 from decoding_lib.views import plots, progress, shortlist_view, table
 
@@ -75,7 +75,6 @@ dl.next_tokens(toy, SUM)
 
 # %% include=["strategies.best_of_n.by_likelihood"]
 # zh: """The sample that the model itself finds likeliest.""" => """模型自己认为最可能的样本。"""
-
 
 # %% [markdown]
 # ## Build it: the vote
@@ -245,7 +244,6 @@ def choosers_for(words):
 # zh: """Does the text have each of the words?""" => """文本里是否每个词都有？"""
 # zh keeps: f"{EXAMPLES}Words: {words}\nSentence:"
 
-
 # %% [markdown]
 # Type three words of your own. Switch between the choosers: the samples stay the same, and only the winner changes. How large must $n$ be before one sample has all three words?
 
@@ -295,12 +293,12 @@ problems = [
     ", ".join(words)
     for words in json.loads((dl.DATA / "word_problems.json").read_bytes())["test"]
 ]
-pools, greedy_right = {}, []
+pools = {}
 for words in progress(problems, "problems"):
     prompt = model.encode(ask(words))
     pools[words] = dl.last(best_of_n(model, prompt, n=16, filters=warm)).samples
-    line = as_sample(model, list(first_line(model, dl.strategies.greedy(model, prompt, 16))))
-    greedy_right.append(uses_all(words, line.text))
+by_greedy = dl.run_many(dl.strategies.greedy, model, [ask(words) for words in problems], 16)
+greedy_right = [uses_all(w, each.text.split("\n")[0]) for w, each in zip(problems, by_greedy)]
 
 
 def solved(name, n, words):

@@ -3,9 +3,9 @@
 #
 # **We keep saying "search when there is one right answer". Is that true, and how would you find out for your own task?**
 #
-# By measuring. In about 45 minutes you will score the strategies on translation, build one more that votes on *meaning*, learn how many examples it takes to tell two apart, and carry your settings to other engines. You need Part 1, and no German.
+# By measuring. In about 45 minutes you will score the strategies on translation, build one more that votes by *likeness*, learn how many examples it takes to tell two apart, and carry your settings to other engines. You need Part 1, and no German.
 
-# %% [markdown] zh="a84b0300"
+# %% [markdown] zh="0558b037"
 # # 14 · 为任务选择策略
 #
 # **我们一直说“只有一个正确答案时就用搜索”。真是这样吗？换成你自己的任务，又该怎么弄清楚？**
@@ -156,7 +156,6 @@ def ask(english):
 
 # zh: # for the transformers cell below => # 供下面的 transformers 单元格使用
 # zh keeps: f"translate English to German: {english}"
-
 
 # %%
 consensus_explorer(
@@ -320,7 +319,7 @@ plots.lines(
 
 # zh: f"length penalty {penalty}" => f"长度惩罚 {penalty}"
 # zh: "What do a wider beam and the length penalty add?" => "更宽的束和长度惩罚能带来什么？"
-# zh: "width" => "宽度"
+# zh: "width" => "束宽"
 # zh: "chrF, minus greedy" => "chrF（减去贪心搜索）"
 # zh keeps: "beam_sweep.json", "widths", "gains"
 
@@ -332,7 +331,7 @@ plots.lines(
 # **A score is not the task.** chrF knows one reference, and nothing of meaning. A lost "not" costs a few characters, and a fair rewording costs many. MBR chooses by chrF too, so it shares that blind spot. Read the outputs as well.
 
 # %% [markdown] zh="3f69284f"
-# 每种设置的提升都在 0 到 2 分之间，十二个区间里有十一个包含 0。剩下那一个，光凭运气也差不多会出现。束宽（图中的宽度）超过 4 之后看不出任何收益，长度惩罚很大时，提升还会消退。Koehn 和 Knowles 也发现过宽的束译得更差：最可能的文本依然不是最好的文本。
+# 每种设置的提升都在 0 到 2 分之间，十二个区间里有十一个包含 0。剩下那一个，光凭运气也差不多会出现。束宽超过 4 之后看不出任何收益，长度惩罚很大时，提升还会消退。Koehn 和 Knowles 也发现过宽的束译得更差：最可能的文本依然不是最好的文本。
 #
 # ## 哪里会出问题
 #
@@ -385,11 +384,11 @@ table(["settings", "why it ended", "text"], rows)
 # %% [markdown]
 # A reply ends with its turn, at a stop string, or at the limit. **Always check which,** since a reply that was cut short looks like any other text.
 #
-# The **presets** come from the model's `generation_config.json`. This model's only name its special tokens. Others switch on sampling, with a temperature and cuts of their own. transformers and vLLM's server apply presets without telling you, so read that file, and spell out every setting that you measured.
+# The **presets** come from the model's `generation_config.json`. This model's presets only name its special tokens. Others switch on sampling, with a temperature and cuts of their own. transformers and vLLM's server apply presets without telling you, so read that file, and spell out every setting that you measured.
 #
 # ## The same in transformers
 
-# %% [markdown] zh="89771279"
+# %% [markdown] zh="c9ab1b22"
 # 一条回复要么随着这一轮对话结束（`end_of_text`，即结束符），要么停在停止字符串上（`stop_string`），要么停在长度上限（`length`）。**一定要检查是哪一种，** 因为被截断的回复看上去和别的文本没什么两样。
 #
 # **预设**来自模型的 `generation_config.json`。这个模型的预设只列出了它的特殊词元。有些模型则会打开采样，并带上自己的温度和截断。transformers 和 vLLM 的服务器会不声不响地套用预设，所以要读一读这个文件，并把你测量过的每项设置都明确写出来。
