@@ -153,14 +153,17 @@ def test_ids_without_a_token_are_never_produced():
 
 @pytest.mark.parametrize("rows", [1, 5, 300])
 @pytest.mark.parametrize("stored", [torch.float32, torch.bfloat16])
-def test_a_product_equals_its_layers_and_no_weight_is_rounded(rows, stored):
-    layers = [torch.nn.Linear(70, n).to(stored).float().requires_grad_(False) for n in (33, 5)]
-    x = torch.randn(rows, 70)
+@pytest.mark.parametrize("width", [70, 576])
+def test_a_product_equals_its_layers_and_no_weight_is_rounded(rows, stored, width):
+    layers = [
+        torch.nn.Linear(width, n).to(stored).float().requires_grad_(False) for n in (2050, 5)
+    ]
+    x = torch.randn(rows, width)
     expected = torch.cat([layer(x) for layer in layers], -1)
     torch.testing.assert_close(products.product(*layers)(x), expected)
     weight = layers[0].weight * 2**-20  # far below what float16 holds, until it is scaled
     if halved := products.in_16_bits(weight, None):
-        assert halved(torch.eye(70)).T.equal(weight)
+        assert halved(torch.eye(width)).T.equal(weight)
     found = products.operators("quantized", "linear_prepack_fp16")
     assert bool(halved) == bool(found and stored is torch.bfloat16)
     weight[0, 0] = 1e9  # now no one scale fits them all

@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 import decoding_lib as dl
 from decoding_lib.exercises.cases import random_logits
 from decoding_lib.strategies import exhaustive_search, gumbel_draw, sample
-from decoding_lib.strategies.sampling import draw, gumbel_draw, quick_draw
+from decoding_lib.strategies.sampling import draw, quick_draw
 from tests.helpers import ids_of, tiny_model
 
 DREAM = [0.32, 0.30, 0.28, 0.09, 0.01]

@@ -72,9 +72,28 @@ def apply_filters(
     A filter asks for more by a parameter's name: `tokens` for the text so far, `new` for its
     generated part, and `rng` for the run's random numbers. A value bound by `partial` stays.
     """
-    shape, rng = logits.shape, rng or filter_stream((0, len(new)))
-    for one_filter in as_list(filters):
-        wanted = signature(one_filter).parameters.keys() - getattr(one_filter, "keywords", {})
+    return run_chain(
+        chain_of(filters), logits, prompt, new, rng or filter_stream((0, len(new)))
+    )
+
+
+def chain_of(filters: Filters) -> list[tuple[Filter, set[str]]]:
+    """Each filter with the parameters that it leaves open. A run looks these up only once."""
+    return [
+        (each, signature(each).parameters.keys() - getattr(each, "keywords", {}))
+        for each in as_list(filters)
+    ]
+
+
+def run_chain(
+    chain: list[tuple[Filter, set[str]]],
+    logits: Tensor,
+    prompt: Tokens,
+    new: Tokens,
+    rng: np.random.Generator,
+) -> Tensor:
+    shape = logits.shape
+    for one_filter, wanted in chain:
         offered = {"tokens": split_source(prompt)[1] + new, "new": list(new), "rng": rng}
         logits = one_filter(
             logits.clone(), **{key: offered[key] for key in wanted & {*offered}}
@@ -82,8 +101,8 @@ def apply_filters(
         if not (isinstance(logits, Tensor) and logits.shape == shape and logits.max() < np.inf):
             raise ValueError(
                 tr(
-                    "The filter {one_filter} must return a tensor with a logit for every "
-                    "token, and no NaN or +inf.",
+                    "The filter {one_filter} must return a tensor with a logit for every token, "
+                    "and no NaN or +inf.",
                     one_filter=name_of(one_filter),
                 )
             )
@@ -98,13 +117,13 @@ def with_filters(
     seed: Seed,
 ) -> Iterator[tuple[int, Tensor, Tensor]]:
     """Run `search` on a model whose logits come filtered: (token, logits, filtered) a step."""
-    filters, rng = as_list(filters), filter_stream(seed)
+    chain, rng = chain_of(filters), filter_stream(seed)
     raw = filtered = torch.empty(0)
 
     def logits(sequences: list[Tokens]) -> Tensor:
         nonlocal raw, filtered
         (raw,) = model.logits(sequences)
-        filtered = apply_filters(filters, raw, prompt, sequences[0][len(prompt) :], rng)
+        filtered = run_chain(chain, raw, prompt, sequences[0][len(prompt) :], rng)
         require_choice(filtered)
         return filtered[None]
 

@@ -5,6 +5,7 @@ tokens each may look at, and keeps their keys and values: the KV cache of lesson
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from typing import Any
 
@@ -35,7 +36,7 @@ def layer_norm(layer: Any) -> Product:
 
 
 def rms_norm(layer: Any) -> Product:
-    weight, eps = layer.weight.clone(), layer.variance_epsilon
+    weight, eps = layer.weight.detach().clone(), layer.variance_epsilon
     return lambda x: torch.rms_norm(x, weight.shape, weight, eps)
 
 
@@ -65,20 +66,26 @@ class Llama(Pass):
 
     def __init__(self, network: Any) -> None:
         body, config = network.base_model, network.config
-        self.head, self.token = product(network.lm_head), lookup(body.embed_tokens)
+        self.token = lookup(body.embed_tokens)
         self.rotary, self.heads = deepcopy(body.rotary_emb), config.num_attention_heads
         attentions = [block.self_attn for block in body.layers]
         self.cache_shape = len(attentions), config.num_key_value_heads, attentions[0].head_dim
-        self.layers = [
-            (rms_norm(b.input_layernorm), product(a.q_proj, a.k_proj, a.v_proj))
-            + (product(a.o_proj), rms_norm(b.post_attention_layernorm))
-            + (product(b.mlp.gate_proj, b.mlp.up_proj), product(b.mlp.down_proj))
-            for a, b in zip(attentions, body.layers)
-        ]
+        with ThreadPoolExecutor(torch.get_num_threads()) as threads:  # packing uses only one
+            head = threads.submit(product, network.lm_head)
+            self.layers, self.head = list(threads.map(self.layer, body.layers)), head.result()
         self.head_norms = [
             (rms_norm(a.q_norm), rms_norm(a.k_norm)) for a in attentions if hasattr(a, "q_norm")
         ]
         self.last_norm = rms_norm(body.norm)
+
+    @staticmethod
+    def layer(block: Any) -> tuple[Product, ...]:
+        a, mlp = block.self_attn, block.mlp
+        return (
+            *(rms_norm(block.input_layernorm), product(a.q_proj, a.k_proj, a.v_proj)),
+            *(product(a.o_proj), rms_norm(block.post_attention_layernorm)),
+            *(product(mlp.gate_proj, mlp.up_proj), product(mlp.down_proj)),
+        )
 
     def __call__(self, ids: Tensor, positions: Tensor, attend: Attention, *_: Any) -> Tensor:
         x, (_layers, kv_heads, size) = self.token(ids), self.cache_shape

@@ -14,6 +14,7 @@ from torch.nn.functional import linear
 
 Product = Callable[[Tensor], Tensor]
 TYPICAL_ROWS = 8
+BLOCK = 512
 
 
 def operators(library: str, *names: str) -> list[Any]:
@@ -36,9 +37,18 @@ def in_16_bits(weight: Tensor, bias: Tensor | None) -> Product | None:
     if not all((part * scale).half().equal(part * scale) for part in weight.split(512)):
         return None
     pack, multiply = found
-    packed = pack(weight * scale, None if bias is None else bias * scale)
-    undo = torch.tensor(1 / scale)
-    return lambda x: multiply.default(x, packed).mul_(undo)
+    # The operator pads the inputs to whole blocks. In a large matrix, that would waste more
+    # memory than a second product for a small remainder costs time.
+    outputs, width = weight.shape
+    splits = outputs >= 4 * BLOCK and width > BLOCK and width % BLOCK <= BLOCK // 4
+    inside = width - width % BLOCK * splits
+    packed = pack(weight[:, :inside] * scale, None if bias is None else bias * scale)
+    rest, undo = weight[:, inside:].T.contiguous(), torch.tensor(1 / scale)
+    if inside == width:
+        return lambda x: multiply.default(x, packed).mul_(undo)
+    return lambda x: multiply.default(x[:, :inside], packed).addmm_(
+        x[:, inside:], rest, beta=1 / scale
+    )
 
 
 def in_blocks(weight: Tensor, bias: Tensor | None) -> Product | None:
@@ -50,6 +60,7 @@ def in_blocks(weight: Tensor, bias: Tensor | None) -> Product | None:
     return lambda x: multiply.default(x, packed, bias, "none", [], "")
 
 
+@torch.no_grad()
 def product(*layers: Any) -> Product:
     """The outputs of linear layers side by side, from one product. The layers stay as they are."""
     # GPT-2 calls its linear layers Conv1D, and stores them transposed.

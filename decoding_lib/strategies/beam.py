@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterator
 import torch
 from torch import Tensor
 
-from decoding_lib.engine.filtering import Filters, apply_filters, as_list, filter_stream
+from decoding_lib.engine.filtering import Filters, chain_of, filter_stream, run_chain
 from decoding_lib.engine.records import BeamStep
 from decoding_lib.limits import require
 from decoding_lib.models import Model, Tokens
@@ -89,12 +89,12 @@ def beam_search(
     """Keep the `width` likeliest continuations at every step, and set aside those that end."""
     require(width=width, length_penalty=length_penalty, early_stopping=early_stopping)
     model.check_room(prompt, max_new_tokens, width)
-    filters, rng = as_list(filters), filter_stream(0)
+    chain, rng = chain_of(filters), filter_stream(0)
 
     def filter_and_extend(beams: Beams, logprobs: Tensor, count: int) -> Beams:
         # As in transformers, the filters get log-probabilities, and nothing is renormalised.
         for row, (new, _) in zip(logprobs, beams):
-            row.copy_(apply_filters(filters, row, prompt, new, rng))
+            row.copy_(run_chain(chain, row, prompt, new, rng))
         return extend(beams, logprobs, count)
 
     rules = width, max_new_tokens, length_penalty, early_stopping
