@@ -10,14 +10,14 @@ from typing import Any
 from decoding_lib import filters
 from decoding_lib.engine.filtering import Filters
 from decoding_lib.engine.results import Results
-from decoding_lib.engine.runners import Prompt, as_tokens, run_beams, run_many
+from decoding_lib.engine.runners import USUAL_LIMIT, Prompt, as_tokens, run_beams, run_many
 from decoding_lib.language import tr
 from decoding_lib.limits import MAX_CANDIDATES, require
 from decoding_lib.models import Model, Tokens
 from decoding_lib.models.base import split_source
+from decoding_lib.reading_ahead import greedy_ahead
 from decoding_lib.stopping import completed, finishing_at, until_stop
 from decoding_lib.strategies import beam_search, contrastive_search, greedy, sample
-from decoding_lib.strategies.speculative import greedy_ahead
 
 # Every setting, with the value at which it does nothing.
 NEUTRAL: dict[str, Any] = {
@@ -78,7 +78,9 @@ def generate(model: Model, prompt: Prompt, **settings: Any) -> Results:
         strategy = greedy_ahead if strategy is greedy else strategy
         results = run_many(until_stop(strategy, stops), model, [tokens] * count, **arguments)
     return Results(
-        replace(each, stop_string=completed(model, tokens + each.token_ids, stops))
+        each
+        if each.finished
+        else replace(each, stop_string=completed(model, tokens + each.token_ids, stops))
         for each in results
     )
 
@@ -181,7 +183,7 @@ def select_filters(model: Model, values: dict[str, Any], sampling: bool) -> Filt
 
 
 def new_token_limit(prompt: Tokens, given: dict[str, Any]) -> int:
-    limit = given.get("max_new_tokens", 20)
+    limit = given.get("max_new_tokens", USUAL_LIMIT)
     if "max_length" in given:
         total = given["max_length"]
         if "max_new_tokens" in given:

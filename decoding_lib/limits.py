@@ -12,6 +12,7 @@ MAX_BEAMS = 256
 MAX_CANDIDATES = 256
 MAX_SAMPLES = 2_000
 MAX_PROMPT_CHARACTERS = 100_000
+MAX_FILE_BYTES = 10_000_000
 MAX_SEQUENCE_TOKENS = 4_096  # prompt and continuation, if the model's own limit is higher
 MAX_TOKENS_PER_CALL = 200_000  # new tokens times beams, candidates or samples
 MAX_EXHAUSTIVE_TOKENS = 1_000_000  # over all the sequences that the search visits

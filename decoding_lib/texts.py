@@ -9,14 +9,14 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from pydoc_data.topics import topics
+from typing import Any
 
 from decoding_lib.language import tr
-from decoding_lib.limits import MAX_PROMPT_CHARACTERS, MAX_SAMPLES
+from decoding_lib.limits import MAX_FILE_BYTES, MAX_PROMPT_CHARACTERS, MAX_SAMPLES
 
-MAX_FILE_BYTES = 10_000_000
-HEADERS = [
-    {"source", "src", "input", "original", "sentence", "english", "englisch", "en"},
-    {"reference", "ref", "target", "tgt", "translation", "german", "deutsch", "de"},
+HEADERS = [  # for each of the two columns, the surest name first
+    ["source", "src", "english", "englisch", "en", "input", "original", "sentence"],
+    ["reference", "ref", "target", "tgt", "german", "deutsch", "de", "translation"],
 ]
 
 
@@ -78,7 +78,9 @@ def read_pairs(path: str | PathLike[str]) -> list[tuple[str, str]]:
 
     rows = filled_rows(text, max("\t|;,", key=evidence))
     first = next(iter(rows.values()), {})
-    named = [i for names in HEADERS for i, cell in first.items() if cell.casefold() in names]
+    columns_by_name = {cell.casefold(): i for i, cell in first.items()}
+    found = ([columns_by_name[n] for n in names if n in columns_by_name] for names in HEADERS)
+    named = [each[0] for each in found if each]
     has_header = len(named) == 2  # then the order is free, and other columns are ignored
     pairs = []
     for line, cells in [*rows.items()][has_header:]:
@@ -127,15 +129,15 @@ def read_pairs(path: str | PathLike[str]) -> list[tuple[str, str]]:
 
 def filled_rows(text: str, separator: str) -> dict[int, dict[int, str]]:
     """{line: {column: text}}, without the empty cells and rows."""
-    rows = {}
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    with suppress(csv.Error):  # a cell of over 128 kB: not this separator
-        for row in reader:
-            if cells := {
-                i: " ".join(cell.split()) for i, cell in enumerate(row) if cell.strip()
-            }:
-                rows[reader.line_num] = cells
-        return rows
+    # Quotes that no spreadsheet would write are part of the sentences.
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):
+        options: Any = {"delimiter": separator, "quoting": quoting, "skipinitialspace": True}
+        reader = csv.reader(io.StringIO(text), strict=True, **options)
+        with suppress(csv.Error):
+            rows = {reader.line_num: [" ".join(cell.split()) for cell in row] for row in reader}
+            return {
+                n: {i: c for i, c in enumerate(row) if c} for n, row in rows.items() if any(row)
+            }
     return {}
 
 

@@ -97,6 +97,9 @@ def test_a_result_says_why_it_ended_and_gives_its_rows(tmp_path):
     assert (stopped.text, stopped.stop_string) == (" enhances our", "our")
     others = [*generate(), *generate(max_new_tokens=1), dl.run(lambda *_: [0], toy, "AI")]
     assert [each.finish_reason for each in others] == ["end_of_text", "length", "strategy"]
+    assert (
+        generate(stop_strings="end")[0].stop_string is None
+    )  # although its last token is <end>
     first, second = json.loads(json.dumps(results.rows()))
     assert first == {"result": 0} | stopped.rows()[0]
     assert second == {"result": 0, "step": 2, "token_id": toy.ids["our"], "text": " our"} | {

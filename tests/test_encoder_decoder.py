@@ -12,7 +12,15 @@ from decoding_lib.models.prefix_tree import PrefixTree
 from decoding_lib.strategies import beam_search, contrastive_search, greedy, sample
 from decoding_lib.strategies.best_of_n import best_of_n
 from decoding_lib.strategies.speculative import lookup_draft, model_draft, speculative
-from tests.helpers import SEQ2SEQ, T5, ids_of, their_ids, tiny_model, tiny_network
+from tests.helpers import (
+    SEQ2SEQ,
+    T5,
+    ids_of,
+    their_ids,
+    tiny_model,
+    tiny_network,
+    tiny_tokenizer,
+)
 
 SOURCES = [
     [3, 4, 5, 1],
@@ -103,3 +111,8 @@ def test_t5_translates_as_in_transformers():
             assert ours.text.strip() == model.tokenizer.decode(
                 theirs[0], skip_special_tokens=True
             )
+
+
+def test_a_network_of_mixed_precision_takes_its_own_pass(tmp_path):
+    tiny_network("t5").save_pretrained(tmp_path), tiny_tokenizer().save_pretrained(tmp_path)
+    assert dl.generate(dl.load_model(tmp_path, "cpu", "float16"), "c d")[0].token_ids

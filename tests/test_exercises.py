@@ -155,6 +155,9 @@ def verdict_on(source):
     return check(EXERCISES[name].define(source))
 
 
+STOP_AT_END = "\n        if token == network.config.eos_token_id: break"
+
+
 def solution_with(name, *edit):
     return edited(plain_source(EXERCISES[name].solution), list(edit))
 
@@ -191,6 +194,9 @@ def solution_with(name, *edit):
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_k(logits, k)"),
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_p(logits, p)"),
         solution_with("penalise", "> 0", "> 1"),
+        solution_with("safe_text", "range(len(text))", "[text.find(stop[0], 1 - len(stop))]"),
+        solution_with("cached_greedy", "unread = [token]", "unread = [token]" + STOP_AT_END),
+        solution_with("survivors", "temperature(min_p(logits, p), t)", "min_p(logits, p)"),
         solution_with("temperature", "logits / t", "logits.softmax(-1).log() / t"),
         "def temperature(x, t): "
         "return x / t if t else (y := x * (x == x.max())).masked_fill(y == 0, -torch.inf)",

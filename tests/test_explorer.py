@@ -155,12 +155,12 @@ def choose(n):
 def decode(prompt, n):
     return [choose(n)] * 5
 
-models = weakref.WeakSet()
+models, n = weakref.WeakSet(), slider("n", 0, 3, 0)
 ---
 models.add(model := dl.load_model({GPT2!r}))
 dl.generate(model, "Hi", max_new_tokens=1)
 ---
-explorer = Explorer(model, "Hi", decode, n=slider("n", 0, 3, 0))
+explorer = Explorer(model, "Hi", decode, n=n)
 explorer
 ---
 assert len(models) == 1 and explorer.frame.step.token == 6

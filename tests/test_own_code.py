@@ -171,3 +171,14 @@ def test_compare_takes_any_label_and_lists_of_results():
 def test_a_toy_can_forget_too():
     TOY.forget()
     assert dl.run(greedy, TOY, "a", max_new_tokens=1).text == " a"
+
+
+@pytest.mark.parametrize("token", [99, -2])
+def test_replay_checks_every_id(token):
+    with pytest.raises(ValueError, match="ids go from"):
+        dl.replay(TOY, "a", [token])
+
+
+def test_allow_only():
+    only = partial(dl.constraints.allow_only, ids=[1, 2])
+    assert dl.next_tokens(TOY, "a", [only]) == {"b": 0.6, "c": 0.4}

@@ -28,7 +28,10 @@ def saved(rows, separator=","):
     [
         PAIRS,
         [("English", " German"), *PAIRS],
-        [("id", "source", "reference", "note"), *((i, *pair) for i, pair in enumerate(PAIRS))],
+        [
+            ("id", "source", "reference", "translation"),
+            *((i, *pair) for i, pair in enumerate(PAIRS)),
+        ],
         [("Deutsch", "Englisch"), *(pair[::-1] for pair in PAIRS)],
         [(), ("", ""), PAIRS[0], (" ", ""), *PAIRS[1:], ()],
         [("", a.replace(" ", "\n", 1), f"{b}\xa0", "") for a, b in PAIRS],
@@ -60,3 +63,10 @@ def test_a_message_that_names_the_cause(tmp_path, content, message):
 
 def test_the_courses_own_pairs():
     assert len(set(read_pairs(dl.DATA / "sentence_pairs.csv"))) == 96
+
+
+def test_quotes_that_were_typed_stay(tmp_path):
+    (file := tmp_path / "pairs.tsv").write_text(
+        '"Stop!" he said.\t"Halt!", sagte er.\nGo.\tLos.\n'
+    )
+    assert read_pairs(file) == [('"Stop!" he said.', '"Halt!", sagte er.'), ("Go.", "Los.")]

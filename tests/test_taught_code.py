@@ -17,7 +17,7 @@ from decoding_lib.strategies.sampling import draw
 from tests.helpers import GPT2, ROOT, SMOL, ids_of
 
 LAYERS = """paths language limits markup models engine filters schemas constraints strategies
-metrics texts stopping
+metrics texts stopping reading_ahead
 generation __init__ exercises views course __main__""".split()  # noqa: SIM905
 BUILDS = [name for name, exercise in all_exercises().items() if exercise.usable]
 PROMPTS = ["My favorite color is", "Thanks for reading!\n\nSee you"]

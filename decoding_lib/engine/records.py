@@ -70,10 +70,9 @@ def best_ids(scores: Tensor, k: int) -> list[int]:
 
 def describe(logits: Tensor, filtered: Tensor, *also: int) -> Distribution:
     """Summarise a row of logits and its filtered twin. The ids in `also` are always listed."""
+    require_choice(filtered)
     row, probs = logits.numpy(), logits.softmax(-1).numpy()
     kept = np.flatnonzero(filtered.numpy() > -inf)  # often few, which saves most of the work
-    if not len(kept):
-        raise ValueError(tr(NOTHING_LEFT))
     ids, final, mass = {*best_ids(logits, LEADERS), *also}, probs, probs.sum()
     if not np.array_equal(row, filtered.numpy()):
         left, final = torch.from_numpy(filtered.numpy()[kept]), np.zeros_like(probs)

@@ -166,6 +166,7 @@ def replay(model: Model, prompt: Prompt, new: Tokens) -> Result:
     if not isinstance(new, list) or not new:
         raise ValueError(tr("new must be token ids: model.encode(text, starts_text=False)."))
     model.check_room(tokens, len(new))
+    model.check_sequences([tokens + new])
     steps: list[Step] = []
     for start in range(0, len(new), REPLAY_BATCH):
         positions = range(start, min(start + REPLAY_BATCH, len(new)))

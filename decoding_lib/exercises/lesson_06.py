@@ -96,7 +96,7 @@ COUNT_BOTH_ORDERS = Exercise(
     [(tensor([0.5, 0.3, 0.2]).log(), 2, 0.6), (tensor([0.1, 0.4, 0.2, 0.3]).log(), 3, 0.75)],
     lambda rng: (
         random_logits(rng, pick(rng, 60, 300), ties=False),
-        pick(rng, 1, 3, 10, 40),
+        pick(rng, 0, 1, 3, 10, 40),
         rng.uniform(0.1, 0.99),
     ),
 )

@@ -43,7 +43,9 @@ def tiny() -> Any:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         network = Tiny(GPT2Config(**sizes, **ends, initializer_range=0.4))
-    return network.eval().requires_grad_(False)
+    network.eval().requires_grad_(False)
+    network.config.eos_token_id = next(cached_greedy(network, [3, 1, 4], 1))  # to be ignored
+    return network
 
 
 def with_reads(function: Function, network: Any, *rest: Any) -> list[Any]:
@@ -75,16 +77,15 @@ def random_prompts(rng: Rng) -> list[Tokens]:
 
 def as_batch(value: Any, prompts: list[Tokens]) -> tuple[Tensor, ...]:
     shape = len(prompts), max(map(len, prompts))
-    if [(type(part), part.dtype, part.shape) for part in value] != [
-        (Tensor, torch.long, shape)
-    ] * 3:
+    whole = [isinstance(p, Tensor) and p.dtype in (torch.int, torch.long) for p in value]
+    if whole != [True] * 3 or any(part.shape != shape for part in value):
         raise ValueError(
             tr(
                 "It must give three tensors of whole numbers, each of shape {shape}.",
                 shape=shape,
             )
         )
-    return tuple(value)
+    return tuple(part.long() for part in value)
 
 
 LEFT_PAD = Exercise(
@@ -137,7 +138,9 @@ def random_text(rng: Rng) -> Case:
     def letters(options: str, longest: int) -> str:
         return "".join(rng.choice(list(options), rng.integers(1, longest + 1)))
 
-    return letters("ab\n你\ufffd", 12) + pick(rng, "", "", "\ufffd"), letters("aab\n你", 4)
+    stop = letters("aab\n你", 6)
+    false_starts = "".join(stop[: rng.integers(len(stop))] for _ in range(rng.integers(3)))
+    return letters("ab\n你\ufffd", 12) + false_starts + pick(rng, "", "", "\ufffd"), stop
 
 
 def as_text(value: Any, *_: Any) -> str:

@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from decoding_lib.language import tr
 
 # No *.py here: code that comes with a model is neither fetched nor run.
-SMALL_FILES = ["*.json", "*.jinja", "merges.txt", "vocab.txt", "*.model"]
+SMALL_FILES = ["*.json", "*.jinja", "merges.txt", "vocab.txt", "*.model", "*.spm"]
 # A model loads without these, but then tokenizes, chats or stops in another way.
 QUIET_FILES = ["tokenizer*.json", "generation_config.json", "chat_template.*", "merges.txt"]
 TOKENIZERS = ["tokenizer.json", "vocab.json", "*.model"]

@@ -168,8 +168,7 @@ def flat_pass(network: Any, encoder: Encoder | None, context_length: int) -> Pas
         set(getattr(config, "layer_types", None) or []) - {"full_attention"}
         or rope not in ("default", "linear", "llama3", "yarn")  # others go by the total length
         or any(
-            not p.is_floating_point() or p.device != network.device
-            for p in network.parameters()
+            (p.dtype, p.device) != (network.dtype, network.device) for p in network.parameters()
         )
     ):
         return None

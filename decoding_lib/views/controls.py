@@ -43,13 +43,6 @@ def text_box(label: str, text: str, rows: int = 2) -> widgets.Widget:
     return widgets.Textarea(text, description=label, rows=rows, **wide)
 
 
-def close_all(widget: widgets.Widget) -> None:
-    """ipywidgets keeps each widget, and all that its observers refer to, until it is closed."""
-    for part in {*getattr(widget, "children", ()), *getattr(widget, "parts", ())}:
-        close_all(part)
-    widget.close()
-
-
 def button(label: str, action: Any) -> widgets.Button:
     made = widgets.Button(description=label, layout={"width": "auto"})
     made.on_click(lambda _: action())

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -16,7 +17,7 @@ from decoding_lib.markup.blocks import note
 from decoding_lib.markup.palette import PENALTY
 from decoding_lib.models import Model
 from decoding_lib.views import kernel
-from decoding_lib.views.controls import close_all, slider, text_box
+from decoding_lib.views.controls import slider, text_box
 from decoding_lib.views.frames import Frame, token_view
 
 FRAME_SECONDS = 0.04  # more frames than this would only queue up in the browser
@@ -50,7 +51,6 @@ class Explorer:
         wrap: Callable[[str], Any] = str,
         **controls: widgets.Widget,
     ) -> None:
-        kernel.until_cell_reruns(self.close)
         self.model, self.decode, self.view, self.wrap = model, decode, view, wrap
         self.controls, self.wanted_step = controls, step
         self.prompt_box = text_box(tr("prompt"), text)
@@ -71,12 +71,13 @@ class Explorer:
         self.task: asyncio.Task[None] | None = None
         self.moving_slider = False
         self.loop = None
+        kernel.until_cell_reruns(self.close)
         self.restart()  # with no loop yet this runs to the end, so the cell has a picture to store
         if isinstance(self.error, KeyboardInterrupt):
             raise self.error
         self.loop = kernel.background_loop()
         for control in [self.prompt_box, *controls.values()]:
-            control.observe(lambda _: self.soon(self.restart), "value")
+            control.observe(self.on_change, "value")
         self.step_slider.observe(self.on_step, "value")
         self.clicked.observe(self.on_click, "value")
 
@@ -84,7 +85,13 @@ class Explorer:
         """Let go of the widgets and the model, although IPython still holds this object."""
         if self.task:
             self.task.cancel()
-        close_all(self.widget)
+        for (
+            control
+        ) in self.controls.values():  # another cell may have made them, and use them again
+            with suppress(KeyError, ValueError):  # if it was interrupted before it watched them
+                control.unobserve(self.on_change, "value")
+        for own in [self.widget, self.step_slider, *self.widget.children]:
+            own.close()
         vars(self).clear()
 
     def soon(self, action: Callable[[], None]) -> None:
@@ -93,6 +100,9 @@ class Explorer:
             self.loop.call_soon_threadsafe(action)
         else:
             action()
+
+    def on_change(self, _: Any) -> None:
+        self.soon(self.restart)
 
     def on_step(self, change: Any) -> None:
         if not self.moving_slider:

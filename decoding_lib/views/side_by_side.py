@@ -68,8 +68,8 @@ class Side(widgets.VBox):
             menu(label, options, start),
             slider(tr("new tokens"), 1, 80, 32),
         )
-        self.parts = {self.strategy, self.length}.union(*map(dict.values, self.knobs.values()))
-        for part in self.parts:
+        parts = {self.strategy, self.length}.union(*map(dict.values, self.knobs.values()))
+        for part in parts:
             part.observe(self.update, "value")
         self.update()
 

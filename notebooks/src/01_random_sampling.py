@@ -85,7 +85,7 @@ for seed in [0, 0, 1]:
 # %% [markdown]
 # ## Build it: the draw
 #
-# Throw one dart with `rng.random()`, and return the id of the token that it hits. You get `logits`, a tensor with a score for each token, as a model gives them.
+# Throw one dart with `rng.random()`, and return the id of the token that it hits. You get `logits`, a tensor with a score for each token, as a model gives them. `.tolist()` turns a tensor into a list, and `int(x)` turns a one-number tensor into an integer.
 #
 # ??? Hint 1
 #     The slices' widths are probabilities, not logits. And where does the third slice end?
@@ -96,10 +96,10 @@ for seed in [0, 0, 1]:
 # ??? Solution
 #     {{solution draw}}
 
-# %% [markdown] zh="559c6164"
+# %% [markdown] zh="9096828f"
 # ## 动手实现：抽取
 #
-# 用 `rng.random()` 投一支飞镖，返回它击中的词元的 id。你拿到的是 `logits`：模型给出的张量，每个词元一个分数。
+# 用 `rng.random()` 投一支飞镖，返回它击中的词元的 id。你拿到的是 `logits`：模型给出的张量，每个词元一个分数。`.tolist()` 把张量变成列表，`int(x)` 把只含一个数的张量变成整数。
 #
 # ??? 提示 1
 #     每一段的宽度是概率，不是 logit。另外，第三段在哪里结束？

@@ -119,7 +119,7 @@ sorted(expanded.items(), key=lambda item: -item[1])
 #
 # ### 动手实现：一步
 #
-# 一条束是一个二元组 `(tokens, logprob)`：它新写的 id，以及上面那个和。你会拿到列表 `beams` 和张量 `logprobs`，其中 `logprobs[i][token]` 是第 `i` 条束之后出现 `token` 的对数概率。
+# 一个束是一个二元组 `(tokens, logprob)`：它新写的 id，以及上面那个和。你会拿到列表 `beams` 和张量 `logprobs`，其中 `logprobs[i][token]` 是第 `i` 条束之后出现 `token` 的对数概率。
 #
 # 返回扩展后最好的 `count` 条束，形式是这种二元组的列表，最好的在前。不可能的词元（对数概率为 `-inf`）要略去。（如果你的版本在 GPT-2 的五万个词元上太慢，再回来看提示 3。）
 #
@@ -154,7 +154,7 @@ check(best_extensions)
 # The search repeats your step. `log_softmax` turns logits into log-probabilities. Here it runs on a longer toy. Each box has its token's own probability, then that of the whole path. In each column, two boxes survive.
 
 # %% [markdown] zh="1a6baa44"
-# 搜索就是重复你写的这一步。`log_softmax` 把 logits 变成对数概率。这里用一个更长的玩具模型来运行（它最可能写出的句子意为“昨天那只猫坐在垫子上”）。每个方框里先是该词元自己的概率，然后是整条路径的概率。每一列有两个方框留下来。
+# 搜索就是重复你写的这一步。`log_softmax` 把 logit 变成对数概率。这里用一个更长的玩具模型来运行（它最可能写出的句子意为“昨天那只猫坐在垫子上”）。每个方框里先是该词元自己的概率，然后是整条路径的概率。每一列有两个方框留下来。
 
 
 # %%
@@ -298,7 +298,7 @@ table(
 #
 # ### 动手实现：收尾
 #
-# 完整的搜索维护两个列表。你会拿到这一步排好序的束 `ranked`（最好的在前），以及先前已完成的束 `finished`。它们仍然是普通的 `(tokens, logprob)` 二元组。一条束的最后一个 id 在 `end_ids` 中，它就结束了。请返回两个新列表：
+# 完整的搜索维护两个列表。你会拿到这一步排好序的束 `ranked`（最好的在前），以及先前已完成的束 `finished`。它们仍然是普通的 `(tokens, logprob)` 二元组。一个束的最后一个 id 在 `end_ids` 中，它就结束了。请返回两个新列表：
 #
 # - **live：** `ranked` 中尚未结束的前 `width` 条束。
 # - **finished：** 先前已完成的束，加上 `ranked` 的前 `width` 条中已经结束的束。从中保留得分最高的 `width` 条，最好的在前。
@@ -307,7 +307,7 @@ table(
 #     两个列表都是“筛选”加“截断”，其中一个要先截断。只有一个列表用得到上面的公式。
 #
 # ??? 提示 2
-#     一条束的最后一个 id 是 `beam[0][-1]`，得分是 `beam[1] / len(beam[0]) ** length_penalty`。把它作为 `sorted` 的 `key`，并设 `reverse=True`。
+#     一个束的最后一个 id 是 `beam[0][-1]`，得分是 `beam[1] / len(beam[0]) ** length_penalty`。把它作为 `sorted` 的 `key`，并设 `reverse=True`。
 #
 # ??? 答案
 #     {{solution set_aside}}

@@ -101,7 +101,7 @@ table(["candidate", "confidence", "penalty", "score"], rows)
 #
 # ## Build it: the score
 #
-# `probs` holds the candidates' probabilities, and `candidates` has a row for each one's vector. `earlier` has a row for each token of the text. All three are tensors. Return each candidate's score.
+# `probs` holds the candidates' probabilities, and `candidates` has a row for each one's vector. `earlier` has a row for each token of the text. All three are tensors. Return each candidate's score. A list will do.
 #
 # A real model's vectors are *not* of length 1, so divide each dot product by both lengths. `v.norm()` is a vector's length.
 #
@@ -116,13 +116,13 @@ table(["candidate", "confidence", "penalty", "score"], rows)
 #
 #     This version takes all the candidates at once. `.T` swaps rows and columns, so that `@` pairs each candidate with each earlier token. `[:, None]` stands a row of numbers in a column, and `amax(-1)` takes each row's largest.
 
-# %% [markdown] zh="e9adad2f"
+# %% [markdown] zh="1d28ef83"
 # ??? 看答案
 #     排第三的“mice”（老鼠）赢了。n 元组禁令只拦得住“cats”（猫），向量却连“kittens”（小猫）也抓住了：它不过是换了个词说同一件事。
 #
 # ## 动手实现：得分
 #
-# `probs` 是各候选的概率，`candidates` 的每一行是一个候选的向量。`earlier` 的每一行是文本中一个词元的向量。三者都是张量。请返回每个候选的得分。
+# `probs` 是各候选的概率，`candidates` 的每一行是一个候选的向量。`earlier` 的每一行是文本中一个词元的向量。三者都是张量。请返回每个候选的得分。用列表也可以。
 #
 # 真实模型的向量长度*不是* 1，所以每个点积都要除以两个向量的长度。`v.norm()` 是向量的长度。
 #
@@ -152,7 +152,7 @@ check(contrastive_scores)
 # %% [markdown]
 # ## Build it: the choice
 #
-# `tokens` is the text so far, and `logits` are those that follow it. Return the id of the best-scoring of the `k` likeliest tokens. Their confidence is the plain probability, out of the whole vocabulary.
+# `tokens` is the text so far, and `logits` are those that follow it. Return the id of the best-scoring of the `k` likeliest tokens. Their confidence is the plain probability, out of the whole vocabulary. `earlier` is as above.
 #
 # A token's vector depends on what comes before it, so the model must read each candidate in its place. `model.vectors` takes a list of texts, as `model.logits` does, and returns a row for the *last* token of each.
 #
@@ -165,10 +165,10 @@ check(contrastive_scores)
 # ??? Solution
 #     {{solution contrastive_choice}}
 
-# %% [markdown] zh="db81762d"
+# %% [markdown] zh="500b9e84"
 # ## 动手实现：选择
 #
-# `tokens` 是目前的文本，`logits` 是它之后的 logit。请在概率最大的 `k` 个词元中，返回得分最高者的 id。它们的置信度就是在整个词表上算出的普通概率。
+# `tokens` 是目前的文本，`logits` 是它之后的 logit。请在概率最大的 `k` 个词元中，返回得分最高者的 id。它们的置信度就是在整个词表上算出的普通概率。`earlier` 的含义同上。
 #
 # 一个词元的向量取决于它的前文，所以模型必须把每个候选放到文本里读一遍。`model.vectors` 和 `model.logits` 一样接收一组文本，为每段文本的*最后一个*词元返回一行。
 #

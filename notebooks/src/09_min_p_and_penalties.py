@@ -149,11 +149,10 @@ plots.distributions(
 #
 # OpenAI 的 Chat Completions API 提供前两种（它的 Responses API 不提供），transformers 提供第三种。面向服务器的引擎 vLLM 三种都有。llama.cpp 也是，但它的惩罚默认只看最后 64 个词元，而且在它的服务器里，这些词元包括提示词。
 #
-# 过滤器通过参数的名字来索取文本：`new` 是已生成的词元，`tokens` 是全部词元。下面这个过滤器每一步都用 `bincount` 重新数一遍每个 id。这才是安全的记忆方式：如果在两次调用之间保留一个计数器，所有样本和所有束就会共用它。
+# 过滤器通过参数名获取文本：`new` 是已生成的词元，`tokens` 是全部词元。下面这个过滤器每一步都用 `bincount` 重新数一遍每个 id。这才是安全的记忆方式：如果在两次调用之间保留一个计数器，所有样本和所有束就会共用它。
 
 # %% include=["filters.frequency_penalty"]
 # zh: """Subtract `amount` from a token's logit for each time that it has been generated.""" => """一个词元每生成过一次，就从它的 logit 中减去一次 `amount`。"""
-
 
 # %% [markdown]
 # In this toy, "very" has 0.5 and "good" has 0.3, however many times "very" has been said. The gap between their logits is $\log(0.5 / 0.3) = 0.51$.
@@ -284,7 +283,7 @@ dl.compare(
 #
 # ## 动手实现：会抛硬币的过滤器
 #
-# 到目前为止，每种截断去掉的都是尾部。llama.cpp 为写故事提供的 **XTC**（exclude top choices，排除头部选项）去掉的却是头部。它以 `chance` 的概率行动：找出概率高于 `threshold` 的词元，只留下其中*最不*可能的一个，其余的都掩掉。所以只有当模型有不止一个好选项时，它才起作用。
+# 到目前为止，每种截断去掉的都是尾部。llama.cpp 为写故事提供的 **XTC**（exclude top choices，排除头部选项）去掉的却是头部。它以 `chance` 的概率生效：找出概率高于 `threshold` 的词元，只留下其中*最不*可能的一个，其余的都掩掉。所以只有当模型有不止一个好选项时，它才起作用。
 #
 # 要抽随机数的过滤器必须使用这次运行自己的随机数生成器，否则种子就不再能确定文本。把一个参数命名为 `rng` 就能得到它。
 #
@@ -529,9 +528,9 @@ check(penalise)
 # ??? Solution
 #     {{solution survivors}}
 #
-#     With temperature last, the count never changes. With it first, the count is smaller below $T = 1$, equal at 1, and larger above.
+#     With temperature last, the count is the same for any $T$ above 0. With it first, the count is smaller below $T = 1$, equal at 1, and larger above.
 
-# %% [markdown] zh="a6ca4da4"
+# %% [markdown] zh="91666e45"
 # ### 做实验：顺序什么时候有影响？ · 10 分钟 · 中等
 #
 # 返回两个数：先用温度 `t` 再用 min-p `p` 留下的词元个数，以及相反顺序留下的个数。通过之后，单元格会尝试三种温度。哪个数会保持不变？
@@ -542,7 +541,7 @@ check(penalise)
 # ??? 答案
 #     {{solution survivors}}
 #
-#     温度放在最后，个数始终不变。温度放在最前，个数在 $T = 1$ 以下较小，在 1 处相等，在 1 以上较大。
+#     只要 $T$ 大于 0，温度放在最后，个数始终不变。温度放在最前，个数在 $T = 1$ 以下较小，在 1 处相等，在 1 以上较大。
 
 
 # %%

@@ -46,7 +46,7 @@ DRAFT_MODEL = "distilbert/distilgpt2" if MODEL.startswith("openai-community/gpt2
 # %% [markdown] zh="f6ce2939"
 # ## 接受，或者纠正
 #
-# 我们真正想要其文本的那个模型叫**目标模型**（target），它的概率记作 $p$。猜测叫作**草稿**（draft），从概率 $q$ 中抽取。这个玩具的草稿过于偏爱工程师和外星人。（提示词是“我梦想成为一名”，五个词依次是 Engineer 工程师、Doctor 医生、Lawyer 律师、Teacher 教师、Alien 外星人。）
+# 我们真正想用来生成文本的模型叫**目标模型**（target），它的概率记作 $p$。猜测叫作**草稿**（draft），从概率 $q$ 中抽取。这个玩具草稿模型过于偏爱工程师和外星人。（提示词是“我梦想成为一名”，五个词依次是 Engineer 工程师、Doctor 医生、Lawyer 律师、Teacher 教师、Alien 外星人。）
 
 # %%
 target, drafter = dl.load_toy("dream"), dl.load_toy("dream_draft")
@@ -73,7 +73,7 @@ table(["", *jobs], [["target p", *p.tolist()], ["draft q", *q.tolist()]])
 # 1. 以概率 $\min(1, \; p_x / q_x)$ **接受**猜测 $x$。这样，草稿给得太多的词元就被削减了。
 # 2. 如果被拒绝，就**纠正**它：从缺口 $\max(0, \; p - q)$（重新归一化之后）中抽取。这样，草稿给得太少的词元就被补足了。
 #
-# **先猜一猜：** 草稿有 10% 的时候猜 Alien（外星人）。最终写出 Alien 的概率是多少？
+# **先猜一猜：** 草稿有 10% 的概率猜 Alien（外星人）。最终写出 Alien 的概率是多少？
 
 # %%
 accepted = q * (p / q).clamp(max=1)  # clamp caps each number at 1
@@ -108,7 +108,7 @@ plots.bars(
 #
 # ## Build it: the rule
 #
-# The draft has drawn the id `guess` from the tensor `q`. Return the id to write: the guess, or its correction. Flip your coin with `rng.random()`. To draw a token, use lesson 01's `gumbel_draw(logits, rng)`, or a dart of your own.
+# The draft has drawn the id `guess` from the tensor `q`. Return the id to write: the guess, or its correction. Flip your coin with `rng.random()`. To draw a token, use lesson 01's `gumbel_draw(logits, rng)`, or a dart of your own. `probs.log()` turns probabilities into logits.
 #
 # ??? Hint 1
 #     A number between 0 and 1 is below 0.1 one time in ten. What happens if you compare it with a ratio above 1?
@@ -119,13 +119,13 @@ plots.bars(
 # ??? Solution
 #     {{solution accept_or_correct}}
 
-# %% [markdown] zh="cfde31b4"
+# %% [markdown] zh="10bfb739"
 # ??? 看答案
 #     1%，正是目标模型想要的：它有 10% 的时候被猜到，每十次被接受一次。Doctor（医生）被猜得太少，所以总是被接受，不足的部分由纠正来补。
 #
 # ## 动手实现：这条规则
 #
-# 草稿已经按张量 `q` 抽出了 id `guess`。请返回要写下的 id：要么是这个猜测，要么是对它的纠正。用 `rng.random()` 抛硬币。要抽取词元，可以用第 01 课的 `gumbel_draw(logits, rng)`，也可以自己投飞镖。
+# 草稿已经按张量 `q` 抽出了 id `guess`。请返回要写下的 id：要么是这个猜测，要么是对它的纠正。用 `rng.random()` 抛硬币。要抽取词元，可以用第 01 课的 `gumbel_draw(logits, rng)`，也可以自己投飞镖。`probs.log()` 把概率变成 logit。
 #
 # ??? 提示 1
 #     0 到 1 之间的随机数，十次里有一次小于 0.1。如果拿它和一个大于 1 的比值比较，会怎样？

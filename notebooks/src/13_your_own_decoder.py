@@ -83,11 +83,10 @@ plots.lines(
 # zh: # Older versions of transformers, such as Colab's, have only the second name. => # 较旧的 transformers（例如 Colab 上的）只有第二个名字。
 # zh keeps: "cache", "past_key_values"
 
-
 # %% [markdown]
 # ## Build it: greedy search with a cache
 #
-# Yield `count` greedy tokens after `prompt`, a list of ids. Ignore end-of-text for now. The network must read each token only once.
+# Yield `count` greedy tokens after `prompt`, a list of ids. Ignore end-of-text for now. The network must read the prompt in one call, and each later token once.
 #
 # A network takes a tensor with a row of ids for each text, such as `torch.tensor([prompt])`. What it returns has `.logits`, of shape texts × positions × vocabulary. `check` tries your function on a tiny random GPT-2, and counts what it reads.
 #
@@ -100,10 +99,10 @@ plots.lines(
 # ??? Solution
 #     {{solution cached_greedy}}
 
-# %% [markdown] zh="ca42c7e2"
+# %% [markdown] zh="d5605850"
 # ## 动手实现：带缓存的贪心搜索
 #
-# `prompt` 是一个 id 列表。在它之后用 `yield` 交出贪心搜索选出的 `count` 个词元。暂时不管结束符。每个词元网络只能读一次。
+# `prompt` 是一个 id 列表。在它之后用 `yield` 交出 `count` 个贪心词元。暂时不管结束符。提示词要让网络一次读完，之后的每个词元只能让它读一次。
 #
 # 网络接收一个张量，每段文本占一行 id，例如 `torch.tensor([prompt])`。它的返回值带有 `.logits`，形状是 文本数 × 位置数 × 词表大小。`check` 会在一个很小的随机 GPT-2 上试你的函数，并统计它读了多少词元。
 #
@@ -195,7 +194,7 @@ plots.lines(
     title="What does the next token cost as the text grows?",
     x="tokens in the text",
     y="milliseconds",
-    log="xy",
+    log="x",
 )
 
 # zh: "reading it all (prefill, or any step with no cache)" => "从头读一遍（预填充，或没有缓存的任何一步）"
@@ -216,7 +215,7 @@ plots.lines(
 # %% [markdown] zh="47a0af5f"
 # 带缓存的一步耗时随长度增长得很少，而从头读一遍则越来越慢。预填充就是聊天机器人说出第一个词之前的那段停顿。
 #
-# 不过按*每个词元*算，预填充要便宜得多。一次前向计算无论读一个词元还是几百个，都得把全部权重从内存里取一遍。所以第二个提示词几乎可以免费搭车，这正是下半节的思路。
+# 不过按*每个词元*算，预填充要便宜得多。一次前向计算无论读一个词元还是几百个，都得把全部权重从内存里取一遍。所以第二个提示词几乎不增加开销，这正是下半节的思路。
 #
 # ### 缓存的代价
 #
@@ -255,7 +254,7 @@ print(
 #
 # ### Build it: left padding
 #
-# Return those three tensors of whole numbers, with a row for each prompt. Padding is 0 in all three.
+# Return `ids, mask, positions`: three tensors of whole numbers, with a row for each prompt. Padding is 0 in all three.
 #
 # ??? Hint 1
 #     Build lists of lists first. How many zeros does each row start with? And can a real token have the id 0?
@@ -266,7 +265,7 @@ print(
 # ??? Solution
 #     {{solution left_pad}}
 
-# %% [markdown] zh="de6e6c56"
+# %% [markdown] zh="00bc61f0"
 # ---
 #
 # **这里适合休息一下。** 回来时，请先重新运行上面的单元格。
@@ -284,7 +283,7 @@ print(
 #
 # ### 动手实现：左填充
 #
-# 返回这三个整数张量，每个提示词占一行。三个张量里的填充都是 0。
+# 依次返回 `ids, mask, positions` 这三个整数张量，每个提示词占一行。三个张量里的填充都是 0。
 #
 # ??? 提示 1
 #     先构造列表的列表。每一行开头有几个 0？真实词元的 id 可能是 0 吗？
@@ -311,10 +310,10 @@ check(left_pad)
 #
 # Put the two together. At most `limit` times, yield a list with one token for each prompt:
 #
-# 1. **Score** with one call, `read(ids, attention_mask=mask, position_ids=positions)`. As before, `read` has a cache, and must see each token once.
-# 2. **Choose** with `choose(row)`, where `row` is one text's logits. A text that has already given `end_id` just gives it again.
+# 1. **Score** with one call, `read(ids, attention_mask=mask, position_ids=positions)`. As before, `read = with_cache(network)` is made once, and must see each token once.
+# 2. **Choose** with `choose(row)`, where `row` is one text's logits. A text that has already given `end_id` gives `end_id` at every later step.
 # 3. **Yield** the list, and **stop** if every text has now ended.
-# 4. **Move on.** `ids` and `positions` now cover only the new tokens, in one column. But `mask` covers the cache too, so it *grows* by a column of ones.
+# 4. **Move on.** `ids` and `positions` now cover only the new tokens, in one column, and each row's position goes up by 1. But `mask` covers the cache too, so it *grows* by a column of ones.
 #
 # `torch.cat([a, b], -1)` joins two tensors side by side, and `[:, None]` stands a row of numbers in a column.
 #
@@ -327,15 +326,15 @@ check(left_pad)
 # ??? Solution
 #     {{solution generate}}
 
-# %% [markdown] zh="9b1c97d6"
+# %% [markdown] zh="40cff5d5"
 # ### 动手实现：generate
 #
 # 把两者合起来。最多进行 `limit` 次，每次用 `yield` 交出一个列表，每个提示词对应一个词元：
 #
-# 1. **打分**：调用一次 `read(ids, attention_mask=mask, position_ids=positions)`。和前面一样，`read` 带有缓存，每个词元只能给它看一次。
-# 2. **选择**：用 `choose(row)`，其中 `row` 是一段文本的 logit。已经交出过 `end_id` 的文本只需再交一次。
+# 1. **打分**：调用一次 `read(ids, attention_mask=mask, position_ids=positions)`。和前面一样，`read = with_cache(network)` 只创建一次，每个词元只能让它读一次。
+# 2. **选择**：用 `choose(row)`，其中 `row` 是一段文本的 logit。已经交出过 `end_id` 的文本不再选择，之后每一步都交出 `end_id`。
 # 3. **交出**这个列表；如果每段文本都已结束，就**停止**。
-# 4. **前进。** 此时 `ids` 和 `positions` 只涵盖新词元，只有一列。但 `mask` 还要涵盖缓存，所以它要*增加*一列 1。
+# 4. **前进。** 此时 `ids` 和 `positions` 只涵盖新词元，只有一列，而且每一行的位置都加 1。但 `mask` 还要涵盖缓存，所以它要*增加*一列 1。
 #
 # `torch.cat([a, b], -1)` 把两个张量左右拼接，`[:, None]` 把一行数字竖成一列。
 #
@@ -413,7 +412,7 @@ print([tokenizer.decode([token]) for token in reply])
 #
 # ### 动手实现：哪些可以放心显示
 #
-# 如果 `text` 里有 `stop`，返回它之前的部分。否则，先扣下末尾的所有 `"\ufffd"`（�），再扣下可能是 `stop` 开头的最长结尾。
+# 如果 `text` 里有 `stop`，返回它之前的部分。否则，先去掉末尾所有的 `"\ufffd"`（�）；如果剩下的文本以 `stop` 的某个前缀结尾，再去掉最长的那个前缀。
 #
 # ??? 提示 1
 #     停止字符串是 `"\nQ:"` 时，`"Yes.\nQ"` 的结尾能显示吗？`"Yes.\nQuite"` 呢（Quite 只是一个碰巧以 Q 开头的单词）？从最长的结尾开始，逐个尝试。

@@ -92,7 +92,7 @@ table(
 #
 # ## Build it: minimum Bayes risk
 #
-# Return the text with the highest total of `similarity(candidate, other)`, over every `other` in `texts`. A text that was drawn twice counts twice.
+# Return the text with the highest total of `similarity(candidate, other)`, over every `other` in `texts`. A text that was drawn twice counts twice. Every text scores the same against itself, so that pair may count or not.
 #
 # ??? Hint 1
 #     Each row of the table above belongs to one candidate. What do you do along a row, and what down the last column?
@@ -103,13 +103,13 @@ table(
 # ??? Solution
 #     {{solution minimum_bayes_risk}}
 
-# %% [markdown] zh="79874b0d"
+# %% [markdown] zh="fad51d5a"
 # ??? 看答案
 #     第三个。其他样本各有各的偏差，而它恰好是它们共有的部分。样本往往在对的地方一致，在错的地方分散。
 #
 # ## 动手实现：最小贝叶斯风险
 #
-# 对 `texts` 中的每个 `other` 求 `similarity(candidate, other)` 之和，返回总和最高的文本。被抽到两次的文本要算两次。
+# 对 `texts` 中的每个 `other` 求 `similarity(candidate, other)` 之和，返回总和最高的文本。被抽到两次的文本要算两次。每个文本与自己比较的得分都一样，所以这一对算不算都可以。
 #
 # ??? 提示 1
 #     上表的每一行属于一个候选。沿着一行要做什么？沿着最后一列又要做什么？
