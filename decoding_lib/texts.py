@@ -134,10 +134,8 @@ def filled_rows(text: str, separator: str) -> dict[int, dict[int, str]]:
         options: Any = {"delimiter": separator, "quoting": quoting, "skipinitialspace": True}
         reader = csv.reader(io.StringIO(text), strict=True, **options)
         with suppress(csv.Error):
-            rows = {reader.line_num: [" ".join(cell.split()) for cell in row] for row in reader}
-            return {
-                n: {i: c for i, c in enumerate(row) if c} for n, row in rows.items() if any(row)
-            }
+            rows = [(reader.line_num, [" ".join(c.split()) for c in row]) for row in reader]
+            return {n: {i: c for i, c in enumerate(row) if c} for n, row in rows if any(row)}
     return {}
 
 

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 PREDICT = re.compile(r"\*\*(Predict:|先猜一猜：)")
-DRAWS = re.compile(r"plots\.|trees\.|[Ee]xplorer\(|playground\(|be_the_decoder\(|dl\.compare\(")
+DRAWS = re.compile(r"plots\.|trees\.|dl\.compare\(|^dl\.run", re.M)
+EXPLORES = re.compile(r"^(\w*[Ee]xplorer|playground|be_the_decoder)\(", re.M)
 ROOM = 1100  # on a slide
 
 
@@ -25,7 +26,7 @@ def draws(cell: Any) -> bool:
 def size(cell: Any) -> int:
     """Roughly the room that it takes, in bytes of prose. Decks are shown without the code."""
     if cell.cell_type == "code":
-        return 600 if draws(cell) else 250
+        return ROOM if EXPLORES.search(cell.source) else 600 if draws(cell) else 300
     return len(re.sub(r"(?s)</summary>.*?</details>", "", cell.source).encode())
 
 

@@ -93,7 +93,6 @@ print(f"{len(set(pairs))} distinct among {len(pairs)}")
 # zh: """The model was as unsure as if each token were one of this many equal choices.""" => """模型没把握的程度，相当于每个词元都要从这么多个等可能的选项里挑。"""
 # zh: """How much the prompt raises the continuation's log-probability, per token.""" => """提示词让续写的对数概率提高了多少，按每个词元平均。"""
 
-
 # %%
 tree = dl.load_toy("nice_woman")
 
@@ -354,10 +353,8 @@ table(
 # 下面这些参数扫描太慢，不适合在这里运行。它们是在课程仓库中用 SmolLM2 和 `python -m tools.record_sweeps` 事先记录的。
 
 # %%
-recorded = json.loads((dl.DATA / "sweeps.json").read_bytes())
-knobs = dict(
-    zip(["temperature", "top-k", "top-p", "contrastive α"], recorded["sweeps"].values())
-)
+_, human_level, sweeps = json.loads((dl.DATA / "sweeps.json").read_bytes()).values()
+knobs = dict(zip(["temperature", "top-k", "top-p", "contrastive α"], sweeps.values()))
 
 
 def sweep_figure(column, y, title, log=""):
@@ -365,7 +362,7 @@ def sweep_figure(column, y, title, log=""):
         name: {x: [*point.values()][column] for x, point in points.items()}
         for name, points in knobs.items()
     }
-    return plots.sweeps(panels, [*recorded["human"].values()][column][0], title, y, log)
+    return plots.sweeps(panels, [*human_level.values()][column][0], title, y, log)
 
 
 sweep_figure(0, "diversity", "How does each knob change the diversity?")
@@ -373,7 +370,7 @@ sweep_figure(0, "diversity", "How does each knob change the diversity?")
 # zh: "temperature" => "温度"
 # zh: "contrastive α" => "对比搜索的 α"
 # zh: "How does each knob change the diversity?" => "每个旋钮怎样改变多样性？"
-# zh keeps: "sweeps.json", "top-k", "top-p", "sweeps"
+# zh keeps: "sweeps.json", "top-k", "top-p"
 
 # %%
 sweep_figure(1, "perplexity", "And what does it do to the perplexity?", log="y")
