@@ -134,9 +134,9 @@ def select_strategy(given: dict[str, Any]) -> Callable[..., Any]:
             needs = tr(" or ").join(readers)
             raise ValueError(
                 tr(
-                    "{name}={name2!r} would be ignored: it needs {needs} switched on.",
+                    "{name}={other!r} would be ignored: it needs {needs} switched on.",
                     name=name,
-                    name2=on[name],
+                    other=on[name],
                     needs=needs,
                 )
             )
@@ -144,18 +144,18 @@ def select_strategy(given: dict[str, Any]) -> Callable[..., Any]:
         raise ValueError(
             tr(
                 "penalty_alpha={value} needs top_k, the number of candidates, from 1 to "
-                "{limit}, not {value2}.",
+                "{limit}, not {other}.",
                 value=given["penalty_alpha"],
                 limit=MAX_CANDIDATES,
-                value2=given.get("top_k"),
+                other=given.get("top_k"),
             )
         )
     if strategy is beam_search and on.get("num_return_sequences", 1) > on["num_beams"]:
         raise ValueError(
             tr(
-                "num_return_sequences={value} must be at most num_beams={value2}.",
+                "num_return_sequences={value} must be at most num_beams={other}.",
                 value=on["num_return_sequences"],
-                value2=on["num_beams"],
+                other=on["num_beams"],
             )
         )
     return strategy

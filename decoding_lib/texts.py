@@ -55,10 +55,10 @@ def read_prompts(path: str | PathLike[str]) -> list[str]:
         raise ValueError(
             tr(
                 "{name} must hold 1 to {limit:,} prompts, one a line, each of at most "
-                "{limit2:,} characters. It has {count:,}.",
+                "{longest:,} characters. It has {count:,}.",
                 name=file.name,
                 limit=MAX_SAMPLES,
-                limit2=MAX_PROMPT_CHARACTERS,
+                longest=MAX_PROMPT_CHARACTERS,
                 count=len(prompts),
             )
         )
@@ -155,9 +155,9 @@ def human_passages(count: int, prompt_words: int = 12) -> list[tuple[str, str]]:
     if not 1 <= count <= len(plain):
         raise ValueError(
             tr(
-                "count must be from 1 to {count} for this Python, not {count2}.",
+                "count must be from 1 to {count} for this Python, not {second}.",
                 count=len(plain),
-                count2=count,
+                second=count,
             )
         )
     random.Random(0).shuffle(plain)

@@ -5,6 +5,8 @@ import random
 import statistics
 import string
 from collections import Counter
+from functools import partial
+from inspect import signature
 from itertools import count, product
 
 import numpy as np
@@ -13,7 +15,6 @@ import torch
 import decoding_lib as dl
 from decoding_lib import filters
 from decoding_lib.strategies import beam_search, exhaustive_search
-from decoding_lib.strategies.bare import with_cache
 
 
 def text_probability(model, prompt, new):
@@ -71,6 +72,7 @@ def nucleus(probs, p):
 
 
 def count_both_orders(logits, k, p):
+    k = k or len(logits)
     first = len(nucleus(logits.topk(k).values.softmax(-1).tolist(), p))
     return [first, min(k, len(nucleus(logits.softmax(-1).tolist(), p)))]
 
@@ -105,7 +107,7 @@ def penalise(logits, seen, penalty):
 
 def survivors(logits, t, p):
     gaps = logits.max() - logits
-    return (gaps <= -t * math.log(p)).sum(), (gaps <= -math.log(p)).sum()
+    return (gaps <= -t * math.log(p)).sum(), (gaps <= -math.log(p)).sum() if t else 1
 
 
 def chance_of_acceptance(p, q):
@@ -234,6 +236,13 @@ def by_vote(samples):
 
 def by_checker(samples, passes):
     return max(samples, key=lambda each: (passes(each.text), each.mean_logprob))
+
+
+def with_cache(network):
+    from transformers import DynamicCache
+
+    (name,) = {"cache", "past_key_values"} & {*signature(network.forward).parameters}
+    return partial(network, **{name: DynamicCache()})
 
 
 def cached_greedy(network, prompt, count):

@@ -251,3 +251,17 @@ def test_many_samples_leave_memory_flat(gpt2):
 
     before = memory_after(100)
     assert memory_after(2000) - before < 60e6
+
+
+def test_a_faint_adapter_or_hook_is_not_skipped():
+    class Adapted(torch.nn.Linear):
+        def forward(self, x):
+            return super().forward(x) + 1e-6
+
+    adapted, hooked = tiny_network("llama"), tiny_network("llama")
+    adapted.lm_head.__class__ = Adapted
+    hooked.lm_head.register_forward_hook(lambda *call: call[-1] + 1e-6)
+    for network in [adapted, hooked]:
+        assert isinstance(
+            dl.load_model(network, tokenizer=tiny_tokenizer()).engine, PlainForward
+        )

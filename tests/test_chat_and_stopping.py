@@ -81,6 +81,7 @@ def test_stopping_has_transformers_meaning(gpt2, beams):
         ("My favorite color is", {"eos_token_id": [11, 13]}),
     ]:
         settings |= {"max_new_tokens": 9, "num_beams": beams, "num_return_sequences": beams}
+        settings |= {"length_penalty": 0.0} if beams > 1 else {}  # so that early endings win
         results = dl.generate(gpt2, text, **settings)
         theirs = their_ids(network, gpt2.encode(text), tokenizer=gpt2.tokenizer, **settings)
         for ours, padded in zip(ids_of(results), theirs, strict=True):

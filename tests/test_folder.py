@@ -103,13 +103,13 @@ def work_on_top_k(path):
 
 
 def test_a_first_start_gives_clean_copies_and_a_second_is_quiet(tmp_path, start):
-    assert "26 copied" in start(tmp_path)
+    assert "30 copied" in start(tmp_path)
     for path in lessons.notebooks_in(tmp_path):
         nbformat.validate(notebook := nbformat.read(path, 4))
         code = [cell for cell in notebook.cells if cell.cell_type == "code"]
         assert not any(c.outputs or c.execution_count or "pip" in c.source for c in code)
         committed = sources(ROOT / "notebooks" / path.relative_to(tmp_path))
-        assert sources(path) == committed[:1] + committed[2:]
+        assert sources(path) == committed[:2] + committed[3:]
     edit(tmp_path / TOP_K, ("kept = dict(", new_code_cell("mine")))
     (tmp_path / "my_prompts.txt").write_text("mine")
     before = state(tmp_path)
@@ -197,7 +197,8 @@ def test_an_upgraded_lesson_runs_to_its_end(old, start, edition):
     assert [source for source, output in outputs.items() if "'ename'" in output] == [
         "broken already("
     ]
-    assert all(any(text in each for each in outputs.values()) for text in ["mine: ", "Passed."])
+    passed = "通过。" if edition else "Passed."
+    assert all(any(text in each for each in outputs.values()) for text in ["mine: ", passed])
 
 
 @pytest.mark.slow
@@ -317,7 +318,7 @@ def test_settings_are_kept_and_a_cell_cannot_overwrite_the_lessons_new_names(old
     )
     start(old)
     cells = sources(path)
-    assert '"distilbert/distilgpt2"' in cells[1][1] and "yours_or_ours" in cells[1][1]
+    assert '"distilbert/distilgpt2"' in cells[2][1] and "yours_or_ours" in cells[2][1]
     assert ("raw", "def greedy_search(text): pass") in cells
     assert (
         "code",

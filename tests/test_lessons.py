@@ -33,7 +33,8 @@ def answer(notebook, source_of):
 
 
 def execute(notebook, folder):
-    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": folder}}).execute()
+    place = {"metadata": {"path": folder}}
+    NotebookClient(notebook, timeout=900, coalesce_streams=True, resources=place).execute()
 
 
 def text_of(cell):

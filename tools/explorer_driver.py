@@ -16,7 +16,8 @@ PROMPTS = ["", "<b>$$x$$</b> & 你好🔥 "]
 
 
 def open_explorers() -> list[Explorer]:
-    return [each for each in gc.get_objects() if type(each) is Explorer and vars(each)]
+    found = [each for each in gc.get_objects() if type(each) is Explorer and vars(each)]
+    return sorted(found, key=lambda each: each.cells_run)
 
 
 async def settled(explorer: Explorer) -> str:
@@ -104,8 +105,12 @@ def nudge(control: Any) -> None:
         nudge(control.children[-1])
     elif isinstance(control, widgets.IntSlider | widgets.FloatSlider):
         control.value += control.step
+    elif isinstance(control, widgets.Textarea):
+        control.value += ", other"
+    elif isinstance(control, widgets.Dropdown):
+        control.index = (control.index + 1) % len(control.options)
     else:
-        moves(control)[-2 if isinstance(control, widgets.Dropdown) else 0]()
+        control.click()
 
 
 async def time_explorer(prompt: str) -> list[int]:

@@ -1,7 +1,9 @@
 """The engines that the benchmark races against. Each takes transformers' setting names."""
 
+import multiprocessing
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,6 +16,7 @@ from decoding_lib.models.loading import load_network
 Engine = Callable[
     ..., list[Tokens]
 ]  # (prompt, new tokens, **settings) -> each text's new tokens
+LOADED: list[Any] = []  # in CTranslate2's process
 
 
 def in_transformers(model: Any) -> Engine:
@@ -36,28 +39,40 @@ def in_transformers(model: Any) -> Engine:
 
 
 def in_ctranslate2(model: Any) -> Engine:
+    """In a process of its own: in one with torch, the two slow each other's threads."""
     import ctranslate2
 
+    process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     with tempfile.TemporaryDirectory() as folder:
         converter = ctranslate2.converters.TransformersConverter(model.folder)
         converter.convert(folder, quantization="float32", force=True)
-        kind = ctranslate2.Translator if model.reads_source else ctranslate2.Generator
-        engine = kind(folder, compute_type="float32", intra_threads=torch.get_num_threads())
+        process.submit(load_here, folder, model.reads_source, torch.get_num_threads()).result()
 
     def generate(prompt: Tokens, new: int, **settings: Any) -> list[Tokens]:
-        batch = [model.tokenizer.convert_ids_to_tokens(prompt)]
         options = {"beam_size": settings.get("num_beams", 1)}
         options["num_hypotheses"] = settings.get("num_return_sequences", 1)
         if settings.get("do_sample"):
             options |= {"sampling_topk": 0, "sampling_topp": settings["top_p"]}
-        if model.reads_source:
-            limits = {"max_decoding_length": new, "min_decoding_length": new}
-            (result,) = engine.translate_batch(batch, **limits, **options)
-            return [model.tokenizer.convert_tokens_to_ids(each) for each in result.hypotheses]
-        limits = {"max_length": new, "min_length": new, "include_prompt_in_result": False}
-        return engine.generate_batch(batch, **limits, **options)[0].sequences_ids
+        tokens = model.tokenizer.convert_ids_to_tokens(prompt)
+        texts = process.submit(generate_here, tokens, new, options).result()
+        return [model.tokenizer.convert_tokens_to_ids(each) for each in texts]
 
     return generate
+
+
+def load_here(folder: str, translates: bool, threads: int) -> None:
+    import ctranslate2
+
+    kind = ctranslate2.Translator if translates else ctranslate2.Generator
+    LOADED.append(kind(folder, compute_type="float32", intra_threads=threads))
+
+
+def generate_here(tokens: list[str], new: int, options: dict[str, Any]) -> list[list[str]]:
+    if hasattr(engine := LOADED[0], "translate_batch"):
+        limits = {"max_decoding_length": new, "min_decoding_length": new}
+        return engine.translate_batch([tokens], **limits, **options)[0].hypotheses
+    limits = {"max_length": new, "min_length": new, "include_prompt_in_result": False}
+    return engine.generate_batch([tokens], **limits, **options)[0].sequences
 
 
 def installed(model: Any) -> dict[str, Engine]:

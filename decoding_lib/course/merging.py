@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterator
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -89,6 +89,14 @@ def pair_up(ours: list[list[str]], others: list[list[str]]) -> dict[int, int]:
     return {i + step: j + step for i, j, size in blocks for step in range(size)}
 
 
+def reworded(cell: Cell, new: Notebook) -> int | None:
+    """The place of a code cell that is much the same, as when its labels have been translated."""
+    code = {
+        c.source: i for i, c in enumerate(new.cells) if c.cell_type == cell.cell_type == "code"
+    }
+    return next((code[text] for text in get_close_matches(cell.source, code, 1, 0.85)), None)
+
+
 def sort_out(old: Notebook, given: dict[str, Any], new: Notebook) -> Iterator[Work]:
     """Each cell that the learner changed or added, and where it belongs now."""
     theirs, first, current = summary(old), given["cells"], summary(new)
@@ -99,12 +107,15 @@ def sort_out(old: Notebook, given: dict[str, Any], new: Notebook) -> Iterator[Wo
     # Some editors drop the ids. There the text has to tell which cell is which.
     was |= {i: j for i, j in pair_up(theirs, first).items() if j not in was.values()}
     becomes, homes = pair_up(first, current), {c[0]: i for i, c in enumerate(current) if c[0]}
-    previous = -1
+    previous, above = -1, None
     for i, cell in enumerate(cells):
         previous, (name, answer, checking) = was.get(i, previous), theirs[i]
+        above = cell if i in was else above
         if i not in was:  # added: it follows what it followed, or else all that replaced that
             later = (becomes[j] for j in range(previous + 1, len(first)) if j in becomes)
             place = becomes[previous] + 1 if previous in becomes else next(later, len(current))
+            if previous not in becomes and above and (twin := reworded(above, new)):
+                place = twin + 1
             if theirs[i] not in current or theirs[i] in first:
                 yield Work(
                     cell, None if name and name not in homes else place, False, cell.source

@@ -38,7 +38,7 @@ def tiny() -> Any:
         def __repr__(self) -> str:
             return tr("a tiny random GPT-2")
 
-    sizes = {"n_embd": 16, "n_layer": 1, "n_head": 2, "n_positions": 32, "vocab_size": SIZE}
+    sizes = {"n_embd": 16, "n_layer": 1, "n_head": 2, "n_positions": 128, "vocab_size": SIZE}
     ends = {"bos_token_id": None, "eos_token_id": None, "tie_word_embeddings": False}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)

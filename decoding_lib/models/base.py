@@ -215,9 +215,9 @@ class Model(ABC):
         ):
             raise ValueError(
                 tr(
-                    "{name!r} and {name2!r} must have the same tokenizer.",
+                    "{name!r} and {other!r} must have the same tokenizer.",
                     name=self.name,
-                    name2=other.name,
+                    other=other.name,
                 )
             )
 

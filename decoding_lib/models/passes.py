@@ -159,6 +159,15 @@ class T5(Pass):
         return self.last_norm(x)
 
 
+def is_altered(layer: Any) -> bool:
+    """An adapter or a hook may change the logits too little for a comparison to notice."""
+    foreign = not type(layer).__module__.startswith(("torch.nn", "transformers"))
+    hooks = [*layer._forward_hooks.values(), *layer._forward_pre_hooks.values()]
+    return foreign or any(
+        not str(getattr(hook, "__module__", "")).startswith("transformers") for hook in hooks
+    )
+
+
 @torch.no_grad()
 def flat_pass(network: Any, encoder: Encoder | None, context_length: int) -> Pass | None:
     """For the architectures above, where each token attends to its whole past in one way."""
@@ -166,6 +175,7 @@ def flat_pass(network: Any, encoder: Encoder | None, context_length: int) -> Pas
     rope = (getattr(config, "rope_parameters", None) or {}).get("rope_type", "default")
     if (
         set(getattr(config, "layer_types", None) or []) - {"full_attention"}
+        or any(map(is_altered, network.modules()))
         or rope not in ("default", "linear", "llama3", "yarn")  # others go by the total length
         or any(
             (p.dtype, p.device) != (network.dtype, network.device) for p in network.parameters()

@@ -67,7 +67,7 @@ class PretrainedModel(Model):
         def agrees(rows: Tensor) -> bool:
             return bool((rows.float() - theirs[: len(rows)]).abs().max() <= allowed)
 
-        with suppress(AttributeError):  # as where a layer has been wrapped in an adapter
+        with suppress(AttributeError):  # a version of transformers may rename a part
             forward = flat_pass(network, self.encoder, self.context_length)
             if forward and agrees(
                 PrefixTree(forward, network, self.context_length).logits(probe)
