@@ -139,7 +139,7 @@ def test_start_explains_a_folder_that_will_not_do(tmp_path, capsys):
 
 def test_lessons_that_were_untouched_or_only_run_become_the_current_ones(old, tmp_path, start):
     run_in_pretence(old / "zh" / TOP_K)
-    assert start(old).splitlines() == [f"The lessons are in {old}: 26 upgraded."]
+    assert start(old).splitlines() == [f"The lessons are in {old}: 4 copied and 26 upgraded."]
     start(tmp_path / "fresh")
     assert state(old).keys() == state(tmp_path / "fresh").keys()
     for path in lessons.notebooks_in(old):

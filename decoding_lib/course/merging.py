@@ -107,15 +107,14 @@ def sort_out(old: Notebook, given: dict[str, Any], new: Notebook) -> Iterator[Wo
     # Some editors drop the ids. There the text has to tell which cell is which.
     was |= {i: j for i, j in pair_up(theirs, first).items() if j not in was.values()}
     becomes, homes = pair_up(first, current), {c[0]: i for i, c in enumerate(current) if c[0]}
-    previous, above = -1, None
+    twins = {was[i]: reworded(cells[i], new) for i in was if was[i] not in becomes}
+    near = becomes | {j: place for j, place in twins.items() if place is not None}
+    previous = -1
     for i, cell in enumerate(cells):
         previous, (name, answer, checking) = was.get(i, previous), theirs[i]
-        above = cell if i in was else above
         if i not in was:  # added: it follows what it followed, or else all that replaced that
-            later = (becomes[j] for j in range(previous + 1, len(first)) if j in becomes)
-            place = becomes[previous] + 1 if previous in becomes else next(later, len(current))
-            if previous not in becomes and above and (twin := reworded(above, new)):
-                place = twin + 1
+            later = (near[j] for j in range(previous + 1, len(first)) if j in near)
+            place = near[previous] + 1 if previous in near else next(later, len(current))
             if theirs[i] not in current or theirs[i] in first:
                 yield Work(
                     cell, None if name and name not in homes else place, False, cell.source

@@ -115,7 +115,6 @@ plots.lines(
 # ??? 答案
 #     {{solution cached_greedy}}
 
-
 # %%
 def cached_greedy(network, prompt, count):
     raise NotImplementedError
@@ -172,7 +171,6 @@ print("Later tokens change nothing before them:", torch.allclose(whole[:3], star
 
 # %%
 print(tokenizer.decode(prompt + list(cached_greedy(network, prompt, 12))))
-
 
 # %%
 def milliseconds(action):
@@ -294,7 +292,6 @@ print(
 # ??? 答案
 #     {{solution left_pad}}
 
-
 # %%
 def left_pad(prompts):
     raise NotImplementedError
@@ -346,7 +343,6 @@ check(left_pad)
 #
 # ??? 答案
 #     {{solution generate}}
-
 
 # %%
 def generate(network, prompts, choose, limit, end_id):
@@ -423,7 +419,6 @@ print([tokenizer.decode([token]) for token in reply])
 # ??? 答案
 #     {{solution safe_text}}
 
-
 # %%
 def safe_text(text, stop):
     raise NotImplementedError
@@ -439,7 +434,6 @@ check(safe_text)
 
 # %% [markdown] zh="cea426c8"
 # `stream` 逐段交出新的安全文本。它只在需要时才取词元，所以它一结束，`generate` 也随之结束。
-
 
 # %%
 def stream(tokenizer, tokens, stop):
@@ -505,7 +499,7 @@ table(["prompt", "continuation"], [[t, tokenizer.decode(row)] for t, row in zip(
 # %% [markdown] zh="466ba483"
 # 你的各个版本都通过之后，这个单元格会把它们保存在本课旁边。想要采样，就用你的过滤器和抽取函数拼出一个 `choose` 传进去。
 
-# %%
+# %% tags=["nbval-ignore-output"]
 print(save_as_file("my_decoder", generate, stream, likeliest))
 
 # zh keeps: "my_decoder"
@@ -568,7 +562,6 @@ check(after_pruning)
 #     {{solution texts_that_fit}}
 #
 #     文本很长时，决定一台服务器能同时回答多少人的是缓存，而不是权重。所以较新的模型让几个头共用键和值。
-
 
 # %%
 def texts_that_fit(layers, heads, size, tokens, memory):
