@@ -115,6 +115,7 @@ plots.lines(
 # ??? 答案
 #     {{solution cached_greedy}}
 
+
 # %%
 def cached_greedy(network, prompt, count):
     raise NotImplementedError
@@ -171,6 +172,7 @@ print("Later tokens change nothing before them:", torch.allclose(whole[:3], star
 
 # %%
 print(tokenizer.decode(prompt + list(cached_greedy(network, prompt, 12))))
+
 
 # %%
 def milliseconds(action):
@@ -292,6 +294,7 @@ print(
 # ??? 答案
 #     {{solution left_pad}}
 
+
 # %%
 def left_pad(prompts):
     raise NotImplementedError
@@ -343,6 +346,7 @@ check(left_pad)
 #
 # ??? 答案
 #     {{solution generate}}
+
 
 # %%
 def generate(network, prompts, choose, limit, end_id):
@@ -419,6 +423,7 @@ print([tokenizer.decode([token]) for token in reply])
 # ??? 答案
 #     {{solution safe_text}}
 
+
 # %%
 def safe_text(text, stop):
     raise NotImplementedError
@@ -434,6 +439,7 @@ check(safe_text)
 
 # %% [markdown] zh="cea426c8"
 # `stream` 逐段交出新的安全文本。它只在需要时才取词元，所以它一结束，`generate` 也随之结束。
+
 
 # %%
 def stream(tokenizer, tokens, stop):
@@ -562,6 +568,7 @@ check(after_pruning)
 #     {{solution texts_that_fit}}
 #
 #     文本很长时，决定一台服务器能同时回答多少人的是缓存，而不是权重。所以较新的模型让几个头共用键和值。
+
 
 # %%
 def texts_that_fit(layers, heads, size, tokens, memory):
