@@ -168,6 +168,7 @@ assert "".join(stream(tokenizer, tokenizer.encode("a b. c"), ". ")) == "a b"
 
 
 def lesson_14(gains, spread, scores, sentences_needed):
+    assert len(scores["greedy"]) == 48 and round(np.mean(scores["greedy"])) == 65
     assert all(gains[name][2] < -5 for name in ["random", "top-p 0.9"])
     assert all(gains[name][1] < 0 < gains[name][2] for name in ["beam 4", "MBR of 8, T = 0.7"])
     assert gains["beam 4"][0] > 0 and 150 < sentences_needed(1, spread) < 250

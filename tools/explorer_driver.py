@@ -95,7 +95,7 @@ async def drive_explorers(explorers: list[Explorer] | None = None) -> int:
             assert explorer.error is None, f"{prompt!r}: {explorer.error!r}"
             assert picture != before and "<b>$$x" not in picture
         explorer.prompt_box.value = "word " * 5000
-        assert re.search("limit|上限", await settled(explorer))
+        assert re.search("limit|上限|必须有 1 到", await settled(explorer))
     return count
 
 

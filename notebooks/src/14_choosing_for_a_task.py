@@ -178,7 +178,7 @@ consensus_explorer(
 #
 # **先猜一猜：** 在第 08 课里，随机采样最接近人写的文本，束搜索则属于差得最远的。在这里它们会怎么排？
 
-# %%
+# %% tags=["nbval-ignore-output"]
 COUNT = 48  # at most 250
 MY_FILE = ""  # such as "my_pairs.csv"
 
