@@ -129,7 +129,8 @@ def fair_shares(model, prompt, choices):
 
 
 def has_words(text, words):
-    return set(words) <= {word.strip(string.punctuation) for word in text.lower().split()}
+    spaced = "".join(" " if c in string.punctuation else c for c in text.casefold())
+    return set(words) <= set(spaced.split())
 
 
 def samples_needed(chance, target):

@@ -10,7 +10,7 @@ from decoding_lib.exercises import check
 from decoding_lib.exercises.exercise import Exercise, all_exercises
 from decoding_lib.exercises.source import edited, plain_source
 from tests import other_answers
-from tests.helpers import ROOT
+from tests.helpers import ROOT, their_ids
 
 EXERCISES = all_exercises()
 SOURCES = {
@@ -194,6 +194,13 @@ def solution_with(name, *edit):
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_k(logits, k)"),
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_p(logits, p)"),
         solution_with("penalise", "> 0", "> 1"),
+        solution_with("k_for_mass", ".values", ".values[:1000]"),
+        solution_with("has_words", "text.lower()", 'text.lower().replace(",", "")'),
+        solution_with(
+            "generate",
+            "torch.tensor(tokens)",
+            "torch.tensor([t if t == end_id else choose(r) for r, t in zip(logits, tokens)])",
+        ),
         solution_with("safe_text", "range(len(text))", "[text.find(stop[0], 1 - len(stop))]"),
         solution_with("cached_greedy", "unread = [token]", "unread = [token]" + STOP_AT_END),
         solution_with("survivors", "temperature(min_p(logits, p), t)", "min_p(logits, p)"),
@@ -273,3 +280,15 @@ def test_a_verdict_is_short_and_uses_a_toys_words():
         verdict.details["Expected"].endswith("(dog has)")
         and "(The)" in verdict.details["Input"]
     )
+
+
+def test_what_check_expects_of_generate_is_transformers_tokens():
+    exercise = EXERCISES["generate"]
+    cases = [case for case in exercise.cases if case[2].__doc__.endswith("likeliest token")]
+    assert any(len(prompts) > 1 for _, prompts, *_ in cases)
+    for case in cases:
+        network, prompts, _, limit, end_id = case
+        settings = {"max_new_tokens": limit, "eos_token_id": end_id, "pad_token_id": end_id}
+        for prompt, ours in zip(prompts, zip(*exercise.expected(case)[0])):
+            (theirs,) = their_ids(network, prompt, **settings)
+            assert list(ours) == theirs + [end_id] * (len(ours) - len(theirs))

@@ -58,6 +58,7 @@ def k_for_mass(probs: Tensor, mass: float) -> int:
 K_FOR_MASS = Exercise(
     k_for_mass,
     [(tensor([0.95, 0.05]), 0.9), (tensor([0.5, 0.3, 0.2]), 0.7)]
-    + [(tensor([0.25, 0.5, 0.25]), 0.75), (tensor([0.05, 0.1, 0.25, 0.6]), 0.8)],
+    + [(tensor([0.25, 0.5, 0.25]), 0.75), (tensor([0.05, 0.1, 0.25, 0.6]), 0.8)]
+    + [(torch.ones(4096) / 4096, 0.9)],
     lambda rng: (random_probs(rng), rng.uniform(0.01, 0.99)),
 )

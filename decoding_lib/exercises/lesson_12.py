@@ -41,7 +41,8 @@ BY_VOTE = Exercise(
 
 BY_CHECKER = Exercise(
     by_checker,
-    [([b, a], is_even), ([a, b, c], is_even), ([Sample("55", -3.0), b], is_even)],
+    [([b, a], is_even), ([a, b, c], is_even), ([Sample("55", -3.0), b], is_even)]
+    + [([b, Sample("54", -200.0)], is_even)],
     lambda rng: (random_samples(rng), is_even),
     usable=as_one_of,
 )
@@ -68,6 +69,7 @@ HAS_WORDS = Exercise(
         ("Sunday", ["sun"]),
         ("A bobcat", ["cat"]),
         ("Cat, sun", ["sun", "cat"]),
+        ("cat,sun", ["cat", "sun"]),
     ]
     + [("The cat sat.", ["cat", "sun"]), ("We scatter in the sun!", ["cat", "sun"])],
     random_sentence,

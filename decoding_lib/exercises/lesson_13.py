@@ -1,5 +1,6 @@
 """Exercises for lesson 13."""
 
+from collections import Counter
 from functools import cache
 from typing import Any
 
@@ -107,6 +108,17 @@ def touchy(logits: Tensor) -> int:
     return int(logits.max() * 50) % len(logits)
 
 
+class Fickle:
+    """a function whose choice changes when it is asked again, as a draw's does"""
+
+    def __init__(self) -> None:
+        self.asked: Counter[int] = Counter()
+
+    def __call__(self, logits: Tensor) -> int:
+        self.asked[row := round(float(logits.sum()) * 100)] += 1
+        return (touchy(logits) + (self.asked[row] > 1)) % len(logits)
+
+
 def as_step(tokens: Any, network: Any, prompts: list[Tokens], *_: Any) -> Tokens:
     if len(tokens) != len(prompts):
         raise ValueError(tr("It must yield a list with a token for each prompt."))
@@ -115,11 +127,14 @@ def as_step(tokens: Any, network: Any, prompts: list[Tokens], *_: Any) -> Tokens
 
 GENERATE = Exercise(
     generate,
-    lambda: [
-        (tiny(), prompts, likeliest, limit, 7)
-        for prompts in ([[3, 1, 4]], [[3, 1, 4], [5]])
-        for limit in (1, 4)
-    ],
+    lambda: (
+        [
+            (tiny(), prompts, likeliest, limit, 7)
+            for prompts in ([[3, 1, 4]], [[3, 1, 4], [5]])
+            for limit in (1, 4)
+        ]
+        + [(tiny(), [[3, 1, 4]], Fickle(), 4, 7)]
+    ),
     lambda rng: (
         tiny(),
         random_prompts(rng),
@@ -143,9 +158,9 @@ def random_text(rng: Rng) -> Case:
     return letters("ab\n你\ufffd", 12) + false_starts + pick(rng, "", "", "\ufffd"), stop
 
 
-def as_text(value: Any, *_: Any) -> str:
-    if not isinstance(value, str):
-        raise ValueError(tr("It must give a text."))
+def as_text(value: Any, text: str, *_: Any) -> str:
+    if not (isinstance(value, str) and text.startswith(value)):
+        raise ValueError(tr("It must give a start of the text."))
     return value
 
 

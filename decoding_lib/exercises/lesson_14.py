@@ -15,6 +15,11 @@ def found(candidate: str, reference: str) -> float:
     return len({*candidate.split()} & {*reference.split()}) / len({*reference.split()})
 
 
+def nearness(candidate: str, reference: str) -> float:
+    """minus the difference between their lengths"""
+    return -abs(len(candidate) - len(reference))
+
+
 def random_samples(rng: Rng) -> Case:
     texts = [" ".join(rng.choice(list("abcdefghi"), rng.integers(1, 6))) for _ in range(6)]
     return rng.choice(texts, pick(rng, 1, 3, 8, 16)).tolist(), found
@@ -23,7 +28,7 @@ def random_samples(rng: Rng) -> Case:
 def agrees_most(answer: Any, texts: list[str], similarity: Any) -> bool:
     """Of texts that tie, any will do."""
     totals = {text: sum(similarity(text, other) for other in texts) for text in texts}
-    return isinstance(answer, str) and totals.get(answer, -1) > max(totals.values()) - 1e-9
+    return isinstance(answer, str) and totals.get(answer, -np.inf) > max(totals.values()) - 1e-9
 
 
 def as_one_of(value: Any, texts: list[str], *_: Any) -> str:
@@ -38,7 +43,8 @@ MINIMUM_BAYES_RISK = Exercise(
         (texts, found)
         for texts in [["a"], ["x", "a b", "a"], ["a b", "a", "b", "x", "x", "x", "x"]]
         + [["x", "x", "a b", "a b c", "b c"]]
-    ],
+    ]
+    + [(["a", "abc", "abcd"], nearness)],
     random_samples,
     accepts=agrees_most,
     usable=as_one_of,
