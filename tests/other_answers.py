@@ -307,4 +307,4 @@ def margin(ours, theirs):
 
 
 def sentences_needed(gain, spread):
-    return math.floor((2 * spread / gain) ** 2) + 1
+    return next(n for n in count(1) if 2 * spread / math.sqrt(n) < abs(gain))

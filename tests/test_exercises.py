@@ -194,6 +194,8 @@ def solution_with(name, *edit):
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_k(logits, k)"),
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_p(logits, p)"),
         solution_with("penalise", "> 0", "> 1"),
+        solution_with("sentences_needed", "int(level) + 1", "min(int(level) + 1, 10_000)"),
+        "def temperature(logits, t): return logits / max(t, 1e-5)",
         solution_with("k_for_mass", ".values", ".values[:1000]"),
         solution_with("has_words", "text.lower()", 'text.lower().replace(",", "")'),
         solution_with(

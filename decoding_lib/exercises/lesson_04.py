@@ -16,7 +16,8 @@ TEMPERATURE = Exercise(
     temperature,
     [(tensor([2.0, 0.0]), t) for t in (1.0, 0.5, 2.0)]
     + [(tensor([1.0, 3.0, 2.0]), 0), (tensor([0.999, 1.0]), 0), (tensor([0.99, 1.0]), 0.005)]
-    + [(tensor([-1.0, 0.0]), 0), (tensor([0.0, -120.0]), 100.0)],
+    + [(tensor([-1.0, 0.0]), 0), (tensor([0.0, -120.0]), 100.0)]
+    + [(tensor([0.0, 1e-5]), 0)],  # as close as two logits near -100 can be
     lambda rng: (random_logits(rng, ties=False), pick(rng, 0, 0.02, 0.3, 0.7, 1, 1.5, 100)),
     same=same_odds,
     usable=as_logits,

@@ -45,6 +45,7 @@ def tiny() -> Any:
         torch.manual_seed(0)
         network = Tiny(GPT2Config(**sizes, **ends, initializer_range=0.4))
     network.eval().requires_grad_(False)
+    network.transformer.h[0].attn.c_proj.weight.mul_(3)  # so that the context matters too
     network.config.eos_token_id = next(cached_greedy(network, [3, 1, 4], 1))  # to be ignored
     return network
 

@@ -71,14 +71,12 @@ MARGIN = Exercise(
 
 
 def sentences_needed(gain: float, spread: float) -> int:
-    n = 1
-    while 2 * spread / n**0.5 >= abs(gain):
-        n += 1
-    return n
+    level = (2 * spread / gain) ** 2  # the n at which the margin equals the gain
+    return int(level) + 1
 
 
 SENTENCES_NEEDED = Exercise(
     sentences_needed,
-    [(3.0, 2.0), (1.0, 1.0), (-3.0, 5.0), (9.0, 1.0)],
+    [(3.0, 2.0), (1.0, 1.0), (-3.0, 5.0), (9.0, 1.0), (0.1, 5.23)],
     lambda rng: (pick(rng, -1, 1) * rng.uniform(0.5, 9), rng.uniform(0.1, 15)),
 )
