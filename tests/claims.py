@@ -144,7 +144,8 @@ def lesson_12(gains, measured, n):
     checked = measured["checker"]
     assert checked == sorted(checked) and checked[-1] < 0.9 and n <= 16
     assert gains["checker"][1] > 0.2
-    assert 0 < gains["likelihood"][1] < 0.05 and gains["vote"][1] < 0 < gains["vote"][2]
+    assert gains["likelihood"][1] < 0 < gains["likelihood"][0]
+    assert gains["vote"][1] < 0 < gains["vote"][2]
 
 
 def lesson_13(network, tokenizer, TEXTS, yours, likeliest):

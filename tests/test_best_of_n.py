@@ -9,6 +9,7 @@ from decoding_lib.strategies.best_of_n import (
     by_checker,
     by_likelihood,
     by_vote,
+    sample_pools,
 )
 
 
@@ -42,3 +43,11 @@ def test_the_test_problems_were_not_practised_on():
 def test_no_round_shows_half_a_character(gpt2):
     rounds = list(best_of_n(gpt2, gpt2.encode("你好你好你好你好"), n=2, max_new_tokens=4))
     assert not any("\ufffd" in each.text for shortlist in rounds for each in shortlist.samples)
+
+
+def test_each_pool_has_its_own_random_numbers():
+    toy = dl.load_toy("dream")
+    prompt = toy.encode("I have a dream of being a")
+    first, second = sample_pools(toy, [prompt] * 2, n=20, seed=3)
+    assert first == dl.last(best_of_n(toy, prompt, n=20, seed=3)).samples != second
+    assert len(second) == 20

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import decoding_lib as dl
 from decoding_lib.models import attention, prefix_tree, pretrained, products, recent_rows
 from decoding_lib.models.plain import PlainForward
-from decoding_lib.strategies import greedy, sample
+from decoding_lib.strategies import beam_search, contrastive_search, greedy, sample
 from tests.helpers import (
     KINDS,
     VOCABULARY,
@@ -111,6 +111,29 @@ def test_each_prefix_is_computed_once():
     assert len(read) == 6
     dl.generate(model, [2] * 30, **settings)
     assert len(read) == 6
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "t5"])
+def test_searches_over_many_prompts_share_their_passes_and_keep_their_tokens(kind):
+    model, read = tiny_model(kind, ends=(11,)), []
+    prompts = [[2, 3], [4], [5, 6, 7], [8, 2], [3, 3, 3]]
+    beams = [dl.run_beams(beam_search, model, each, max_new_tokens=8)[0] for each in prompts]
+    chosen = [dl.run(contrastive_search, model, each, max_new_tokens=8) for each in prompts]
+    count_rows(model, read)
+    for strategy, alone in [(beam_search, beams), (contrastive_search, chosen)]:
+        model.forget(), read.clear()
+        together = dl.run_many(strategy, model, prompts, 8)
+        assert ids_of(together) == ids_of(alone) and len(read) <= 8 + len(prompts)
+        assert [each.score for each in together] == pytest.approx(
+            [each.score for each in alone]
+        )
+
+
+def test_forgetting_frees_the_pool():
+    model = tiny_model("gpt2")
+    before = model.logits([[2, 3]])
+    model.forget()
+    assert model.engine.pool.nbytes == 0 and model.logits([[2, 3]]).equal(before)
 
 
 def test_the_caller_cannot_corrupt_the_cache():

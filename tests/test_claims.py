@@ -1,6 +1,8 @@
 """What the lessons say in general, tried on prompts and seeds that no lesson uses."""
 
+import json
 from functools import partial
+from math import log2
 from statistics import mean, median
 
 import pytest
@@ -9,11 +11,12 @@ import torch
 import decoding_lib as dl
 from decoding_lib import filters as f
 from decoding_lib.constraints import one_of
-from decoding_lib.metrics import isotropy
+from decoding_lib.metrics import chrf, has_word, isotropy, paired_difference, perplexity
 from decoding_lib.strategies import beam_search, contrastive_search, greedy, sample
+from decoding_lib.strategies.best_of_n import by_checker, by_likelihood, by_vote, sample_pools
 from decoding_lib.strategies.contrastive import contrastive_scores
 from decoding_lib.strategies.speculative import look_up
-from decoding_lib.texts import human_passages
+from decoding_lib.texts import human_passages, read_pairs
 
 PROMPTS = [
     "The museum opens at",
@@ -146,6 +149,25 @@ def test_07_words_of_like_meaning_get_a_little_more_penalty(smol, text, words):
     assert 0 < penalties[:2].mean() - penalties[2:].mean() < 0.15
 
 
+def test_08_search_is_more_predictable_than_people_and_random_sampling_less(smol):
+    passages = human_passages(24)[12:]
+    openings = [opening for opening, _ in passages]
+    human = [
+        dl.replay(smol, opening, smol.encode(rest, starts_text=False)[:40])
+        for opening, rest in passages
+    ]
+
+    def extra_surprise(strategy):
+        written = dl.run_many(strategy, smol, openings, 40, seed=1)
+        bits = ([log2(perplexity(each)) for each in group] for group in (written, human))
+        return paired_difference(*bits)
+
+    assert all(
+        extra_surprise(each)[2] < -1 for each in [greedy, beam_search, contrastive_search]
+    )
+    assert extra_surprise(sample)[1] > 0
+
+
 def test_09_under_heat_only_top_p_reaches_the_tail_and_only_min_p_follows_a_peak(smol):
     cuts = [partial(f.top_p, p=0.9), partial(f.min_p, p=0.1), partial(f.top_k, k=40)]
     assert [with_tail(samples(smol, heat(1.5), cut, length=24)) for cut in cuts] == [8, 0, 0]
@@ -196,3 +218,33 @@ def test_11_a_mask_labels_well_only_once_the_answer_is_begun():
         answers = dl.run_many(greedy, model, [chat + start for chat in chats], filters=[mask])
         right.append(sum(each.text == labels[i >= 4] for i, each in enumerate(answers)))
     assert right[0] <= 5 and right[1] == 8
+
+
+def test_12_a_checker_gains_far_more_than_likelihood_or_a_vote(smol):
+    problems = json.loads((dl.DATA / "word_problems.json").read_bytes())["practice"]
+    example = "Words: dog, ball, yard\nSentence: The dog chased a ball across the yard.\n\n"
+    asked = [smol.encode(f"{example}Words: {', '.join(each)}\nSentence:") for each in problems]
+    solved = []
+    for words, pool in zip(
+        problems, sample_pools(smol, asked, 16, filters=[heat(0.8)], seed=7)
+    ):
+        good = {each.text for each in pool if all(has_word(each.text, w) for w in words)}
+        winners = by_checker(pool, good.__contains__), by_likelihood(pool), by_vote(pool)
+        solved.append([each.text in good for each in winners])
+    checked, *others = map(sum, zip(*solved))
+    assert checked >= max(others) + 2
+
+
+def test_14_free_sampling_translates_worse_than_any_search():
+    model = dl.load_model("google-t5/t5-small")
+    sources, references = zip(*read_pairs(dl.DATA / "sentence_pairs.csv")[48:72])
+    prompts = [f"translate English to German: {each}" for each in sources]
+
+    def scores(strategy, *filters):
+        results = dl.run_many(strategy, model, prompts, 60, seed=1, filters=filters)
+        return [chrf(each.text, reference) for each, reference in zip(results, references)]
+
+    base = scores(greedy)
+    assert paired_difference(scores(sample), base)[2] < -5
+    assert paired_difference(scores(sample, partial(f.top_p, p=0.9)), base)[2] < -3
+    assert abs(paired_difference(scores(beam_search), base)[0]) < 3

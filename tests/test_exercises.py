@@ -194,6 +194,8 @@ def solution_with(name, *edit):
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_k(logits, k)"),
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_p(logits, p)"),
         solution_with("penalise", "> 0", "> 1"),
+        solution_with("safe_text", "range(len(text))", "range(1, len(text))"),
+        solution_with("narrowest_width", "!= best", "!= best and width < model.vocab_size"),
         solution_with("sentences_needed", "int(level) + 1", "min(int(level) + 1, 10_000)"),
         "def temperature(logits, t): return logits / max(t, 1e-5)",
         solution_with("k_for_mass", ".values", ".values[:1000]"),
@@ -205,7 +207,6 @@ def solution_with(name, *edit):
         ),
         solution_with("safe_text", "range(len(text))", "[text.find(stop[0], 1 - len(stop))]"),
         solution_with("cached_greedy", "unread = [token]", "unread = [token]" + STOP_AT_END),
-        solution_with("survivors", "temperature(min_p(logits, p), t)", "min_p(logits, p)"),
         solution_with("temperature", "logits / t", "logits.softmax(-1).log() / t"),
         "def temperature(x, t): "
         "return x / t if t else (y := x * (x == x.max())).masked_fill(y == 0, -torch.inf)",

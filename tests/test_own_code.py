@@ -149,13 +149,17 @@ def test_a_generator_that_ignores_the_limit_is_stopped():
         (lambda model, prompt, max_new_tokens: None, "must yield"),
         (lambda model, prompt, max_new_tokens: [99], "ids go from 0 to 3"),
         (lambda model, prompt, max_new_tokens: [torch.tensor(0.7)], "one token a step|integer"),
-        (beam_search, "run_beams"),
         (best_of_n, "dl.last"),
     ],
 )
 def test_the_wrong_kind_of_strategy_is_named(runner, strategy, message):
     with pytest.raises((TypeError, ValueError), match=message):
         runner(strategy, TOY, "a")
+
+
+def test_run_points_a_beam_search_to_its_own_runner():
+    with pytest.raises(TypeError, match="run_beams"):
+        dl.run(beam_search, TOY, "a")
 
 
 def test_compare_takes_any_label_and_lists_of_results():

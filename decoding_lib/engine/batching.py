@@ -2,41 +2,68 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from torch import Tensor
 
 from decoding_lib.engine.filtering import Filter, apply_filters, name_of
-from decoding_lib.engine.records import Step, Steps
+from decoding_lib.engine.records import BeamStep, Step, best_ids
 from decoding_lib.language import tr
 from decoding_lib.models import Model, Tokens
 
-BATCH = 32  # past this a CPU gains little, and attention costs more
+BATCH = 64  # texts: past this a CPU gains little, and attention costs more
 
 
 def lockstep(
     model: Model,
     prompts: list[Tokens],
-    start: Callable[[int], Steps],
+    start: Callable[[int], Iterator[Any]],
     limit: int,
     filters: list[Filter],
-) -> Iterator[list[list[Step]]]:
-    """Advance `start(0)`, `start(1)`, ... in turn. After each round, yield all steps so far."""
+    width: int = 1,
+) -> Iterator[list[list[Any]]]:
+    """Advance `start(0)`, `start(1)`, ... in turn. After each round, yield all steps so far.
+
+    A beam search follows `width` texts. Only its latest step is kept, which holds them whole.
+    """
     for prompt in prompts:
         model.check_room(prompt, limit, len(prompts))
-    traces: list[list[Step]] = [[] for _ in prompts]
+    traces: list[list[Any]] = [[] for _ in prompts]
     with refusing_state(filters if len(prompts) > 1 else [], model, prompts[0], traces[0]):
-        for active in batches(prompts, limit, model.cache_tokens):
+        for active in batches(prompts, limit, width, model.cache_tokens):
             runs = {i: start(i) for i in active}
-            texts = {i: list(prompts[i]) for i in active}
+            texts = {i: [prompts[i]] for i in active}  # what each run will ask about next
             while texts:
-                model.logits(list(texts.values()))  # each run then finds its row in the cache
-                for i, text in list(texts.items()):
-                    if step := next(runs[i], None):
+                if len(texts) > 1:
+                    read_ahead(model, [(texts[i], traces[i]) for i in texts])
+                for i in list(texts):
+                    step = next(runs[i], None)
+                    if isinstance(step, BeamStep):
+                        traces[i][:], texts[i] = (
+                            [step],
+                            [prompts[i] + b.tokens for b in step.live],
+                        )
+                    elif step:
                         traces[i].append(step)
-                        text.append(step.token)
-                    if not step or step.token in model.end_ids or len(traces[i]) == limit:
+                        goes_on = step.token not in model.end_ids and len(traces[i]) < limit
+                        texts[i] = [texts[i][0] + [step.token]] * goes_on
+                    if not step or not texts[i]:
                         del texts[i]
                 yield traces
+
+
+def read_ahead(model: Model, runs: list[tuple[list[Tokens], list[Any]]]) -> None:
+    """Ask in one batch what the runs are about to ask. Each then finds its rows in the cache."""
+    rows = model.logits([text for texts, _ in runs for text in texts])
+    if all(trace and "contest" in getattr(trace[-1], "notes", {}) for _, trace in runs):
+        # Contrastive search goes on to read each of its candidates in place.
+        model.expect(
+            [
+                text + [token]
+                for ((text,), trace), row in zip(runs, rows)
+                for token in best_ids(row, len(trace[-1].notes["contest"]))
+            ]
+        )
 
 
 @contextmanager
@@ -69,13 +96,12 @@ def refusing_state(
             )
 
 
-def batches(prompts: list[Tokens], max_new_tokens: int, room: int) -> Iterator[list[int]]:
+def batches(prompts: list[Tokens], limit: int, width: int, room: int) -> Iterator[list[int]]:
     """Group the prompts' indices so that each group's tokens fit in the cache together."""
     batch: list[int] = []
     for i in range(len(prompts)):
-        distinct = {tuple(prompts[j]) for j in [*batch, i]}
-        needed = sum(map(len, distinct)) + (len(batch) + 1) * max_new_tokens
-        if batch and (needed > room or len(batch) == BATCH):
+        distinct, texts = {tuple(prompts[j]) for j in [*batch, i]}, (len(batch) + 1) * width
+        if batch and (sum(map(len, distinct)) + texts * limit > room or texts > BATCH):
             yield batch
             batch = []
         batch.append(i)

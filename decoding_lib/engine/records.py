@@ -6,7 +6,6 @@ from math import exp, inf, log
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from decoding_lib.language import later, tr
@@ -71,18 +70,16 @@ def best_ids(scores: Tensor, k: int) -> list[int]:
 def describe(logits: Tensor, filtered: Tensor, *also: int) -> Distribution:
     """Summarise a row of logits and its filtered twin. The ids in `also` are always listed."""
     require_choice(filtered)
-    row, probs = logits.numpy(), logits.softmax(-1).numpy()
-    kept = np.flatnonzero(filtered.numpy() > -inf)  # often few, which saves most of the work
-    ids, final, mass = {*best_ids(logits, LEADERS), *also}, probs, probs.sum()
+    row, probs, kept = logits.numpy(), logits.softmax(-1).numpy(), filtered.numpy() > -inf
+    ids, final = {*best_ids(logits, LEADERS), *also}, probs
     if not np.array_equal(row, filtered.numpy()):
-        left, final = torch.from_numpy(filtered.numpy()[kept]), np.zeros_like(probs)
-        final[kept], mass = left.softmax(-1).numpy(), probs[kept].sum()
-        ids.update(kept[best_ids(left, LEADERS)].tolist())
+        final = filtered.softmax(-1).numpy()
+        ids.update(best_ids(filtered, LEADERS))
     listed = sorted(ids, key=lambda i: (-row[i], i))
-    columns = probs[listed], final[listed], filtered.numpy()[listed] > -inf
+    columns = probs[listed], final[listed], kept[listed]
     candidates = tuple(map(Candidate, listed, *(column.tolist() for column in columns)))
-    removed = np.count_nonzero(row > -inf) - np.count_nonzero(row[kept] > -inf)
-    return Distribution(candidates, len(kept), float(mass), int(removed))
+    count, removed = (int(np.count_nonzero(each)) for each in (kept, (row > -inf) & ~kept))
+    return Distribution(candidates, count, float((probs * kept).sum()), removed)
 
 
 def record(token: int, logits: Tensor, filtered: Tensor | None = None, **notes: Any) -> Step:

@@ -4,13 +4,14 @@ import operator
 import reprlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from inspect import Parameter, signature
 from itertools import islice
 from typing import Any, SupportsIndex, TypeVar
 
 from decoding_lib.engine.batching import lockstep
 from decoding_lib.engine.filtering import Filters, apply_filters, as_list
-from decoding_lib.engine.records import BeamStep, Distribution, Step, Steps, describe, record
+from decoding_lib.engine.records import BeamStep, Distribution, Step, describe, record
 from decoding_lib.engine.results import Result, Results
 from decoding_lib.language import tr
 from decoding_lib.limits import require
@@ -48,8 +49,12 @@ def limit_of(model: Model, prompt: Tokens, settings: dict[str, Any]) -> int:
 
 
 def steps_of(
-    strategy: Strategy, model: Model, prompt: Tokens, settings: dict[str, Any]
-) -> Steps:
+    strategy: Strategy,
+    model: Model,
+    prompt: Tokens,
+    settings: dict[str, Any],
+    kinds: Any = Step,
+) -> Iterator[Any]:
     """The strategy's steps, cut off at the limit even if it would go on."""
     limit = limit_of(model, prompt, settings)
     if "max_new_tokens" in settings:
@@ -63,7 +68,7 @@ def steps_of(
             )
         )
     for step in islice(recorded(model, prompt, items), limit):
-        if not isinstance(step, Step):
+        if not isinstance(step, kinds):
             raise TypeError(
                 tr(
                     "This needs a strategy that yields one token a step, not {step}. For "
@@ -79,7 +84,7 @@ def settled(strategy: Strategy, settings: dict[str, Any]) -> dict[str, Any]:
     parameters = signature(strategy).parameters
     defaults = {
         name: usual if parameters[name].default is Parameter.empty else parameters[name].default
-        for name, usual in [("max_new_tokens", USUAL_LIMIT), ("seed", 0)]
+        for name, usual in [("max_new_tokens", USUAL_LIMIT), ("seed", 0), ("width", 1)]
         if name in parameters
     }
     settings = defaults | getattr(strategy, "keywords", {}) | settings
@@ -110,6 +115,7 @@ def run_many(
 ) -> Results:
     """Run a strategy on each prompt, in batches. For n samples, pass `[prompt] * n`.
 
+    A beam search gives each prompt's best beam.
     If the strategy draws, run number i draws from its own stream, (seed, i). Stream (seed, 0) is
     the plain seed's, so the first result is the one that `run` gives.
     """
@@ -124,14 +130,17 @@ def run_many(
     kinds = {each.kind for each in signature(strategy).parameters.values()}
     takes_seed = "seed" in settings or Parameter.VAR_KEYWORD in kinds
 
-    def start(i: int) -> Steps:
+    def start(i: int) -> Iterator[Step | BeamStep]:
         stream = {"seed": (seed, i)} if takes_seed else {}
-        return steps_of(strategy, model, encoded[i], settings | stream)
+        return steps_of(strategy, model, encoded[i], settings | stream, Step | BeamStep)
 
     limit, filters = settings["max_new_tokens"], settings.get("filters", [])
-    traces = last(lockstep(model, encoded, start, limit, filters))
+    width = settings["width"] if isinstance(settings.get("width"), int) else 1
+    traces = last(lockstep(model, encoded, start, limit, filters, width))
     return Results(
-        Result(model, tokens, steps, at_limit=len(steps) == limit)
+        beam_results(model, tokens, steps[-1], 1)[0]
+        if steps and isinstance(steps[-1], BeamStep)
+        else Result(model, tokens, steps, at_limit=len(steps) == limit)
         for tokens, steps in zip(encoded, traces)
     )
 
@@ -149,14 +158,13 @@ def run_beams(
     end = last(search(model, list(tokens), **settings))
     if not isinstance(end, BeamStep):
         raise TypeError(tr("run_beams needs a beam search. For other strategies use dl.run."))
+    return beam_results(model, tokens, end, results)
+
+
+def beam_results(model: Model, prompt: Tokens, end: BeamStep, count: int | None) -> Results:
     return Results(
-        Result(
-            model,
-            tokens,
-            replay(model, tokens, beam.tokens).steps,
-            beam.score(end.length_penalty),
-        )
-        for beam in (end.finished or end.live)[:results]
+        replace(replay(model, prompt, beam.tokens), score=beam.score(end.length_penalty))
+        for beam in (end.finished or end.live)[:count]
     )
 
 

@@ -3,6 +3,7 @@
 from math import inf
 from typing import Any
 
+import numpy as np
 import torch
 from torch import tensor
 
@@ -154,6 +155,10 @@ NARROWEST_WIDTH = Exercise(
         (third, third.encode("s"), 2),
         (thanks, thanks.encode("Thanks"), 3),
         (trap, trap.encode("Go"), 3),
+        (
+            *random_start(np.random.default_rng(44), 3, can_end=False),
+            4,
+        ),  # more beams than tokens
     ],
     lambda rng: (*random_start(rng, 4, can_end=False), pick(rng, 1, 2, 3)),
     generated=30,

@@ -113,7 +113,7 @@ SURVIVORS = Exercise(
     [(tensor([0.9, 0.1]).log(), 2.0, 0.2), (tensor([0.1, 0.6, 0.25, 0.05]).log(), 0.5, 0.15)],
     lambda rng: (
         random_logits(rng, ties=False),
-        pick(rng, 0, 0.3, 0.7, 1.5, 3),
+        pick(rng, 0.3, 0.7, 1.5, 3),
         pick(rng, 0.02, 0.1, 0.5),
     ),
 )

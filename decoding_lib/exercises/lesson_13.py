@@ -156,7 +156,8 @@ def random_text(rng: Rng) -> Case:
 
     stop = letters("aab\n你", 6)
     false_starts = "".join(stop[: rng.integers(len(stop))] for _ in range(rng.integers(3)))
-    return letters("ab\n你\ufffd", 12) + false_starts + pick(rng, "", "", "\ufffd"), stop
+    before = letters("ab\n你\ufffd", 12) * pick(rng, 0, 1, 1)
+    return before + false_starts + pick(rng, "", "", "\ufffd"), stop
 
 
 def as_text(value: Any, text: str, *_: Any) -> str:
@@ -171,7 +172,7 @@ SAFE_TEXT = Exercise(
         (text, "\nQ:")
         for text in ["Yes.", "Yes.\nQ: And\nQ:", "Yes.\nQ", "A\nQuite", "你\ufffd", ""]
     ]
-    + [("baa", "aab"), ("A你\ufffd\ufffd", "你好")],
+    + [("\nQ", "\nQ:"), ("\n\n", "\n\nQ:"), ("baa", "aab"), ("A你\ufffd\ufffd", "你好")],
     random_text,
     generated=200,
     usable=as_text,

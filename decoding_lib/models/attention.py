@@ -19,7 +19,7 @@ def attention(pool: Tensor, paths: list[np.ndarray], bias: Tensor | None) -> Att
 
     `pool` is [layers, 2 (keys, values), heads, slots, size], and `bias` is [heads, distance].
     """
-    used = np.unique(np.concatenate(paths)) if len(paths) > 1 else paths[0]
+    used = np.flatnonzero(np.bincount(np.concatenate(paths)))
     write, kv_heads = slice(paths[0][-1], paths[-1][-1] + 1), pool.shape[2]
     span, longest = used[-1] + 1 - used[0], max(map(len, paths))
     picks = pool.device.type == "cpu" and pool.dtype == torch.float32 and len(paths) <= 64
@@ -68,28 +68,32 @@ def picking(pool: Tensor, paths: list[np.ndarray], bias: Tensor | None) -> Reade
     """Read each token's own slots where they lie, so that other texts cost it nothing."""
     _, _, kv_heads, capacity, size = pool.shape
     longest = max(map(len, paths))
-    slots = torch.from_numpy(
-        np.stack([np.pad(p, (0, longest - len(p)), "edge") for p in paths])
-    )
+    slots = torch.zeros(len(paths), longest, dtype=torch.int32)
+    for row, path in zip(slots.numpy(), paths):
+        row[: len(path)], row[len(path) :] = path, path[-1]
     distances = np.array([[len(path) - 1] for path in paths]) - np.arange(longest)
-    mask = as_mask(distances, bias, pool).transpose(0, 1)
+    mask = as_mask(distances, bias, pool)
     patterns: dict[int, tuple[Tensor, Tensor]] = {}  # the same for every layer
 
     def read(queries: Tensor, layer: Tensor, scale: float) -> Tensor:
         (count, heads, _), (keys, values) = queries.shape, layer.view(2, -1, size)
         if heads not in patterns:
-            first = torch.arange(heads)[:, None] // (heads // kv_heads) * capacity
-            rows = (first + slots[:, None]).view(-1, longest)  # of `keys`, for each query
-            starts, zeros = torch.arange(len(rows) + 1) * longest, torch.zeros(rows.numel())
+            first = torch.arange(heads).int() // (heads // kv_heads) * capacity
+            # The rows of `keys` for each query. Head by head, as a head's lie close together.
+            rows = (first[:, None, None] + slots).view(-1, longest)
+            starts, zeros = (
+                torch.arange(len(rows) + 1).int() * longest,
+                torch.zeros(rows.numel()),
+            )
             with warnings.catch_warnings(action="ignore"):  # that sparse tensors are in beta
                 shape = len(rows), len(keys)
                 wanted = torch.sparse_csr_tensor(starts, rows.view(-1), zeros, shape)
             patterns[heads] = rows, wanted
         rows, wanted = patterns[heads]
-        scores = torch.sparse.sampled_addmm(
-            wanted, queries.reshape(-1, size), keys.T, alpha=scale
-        )
-        weights = (scores.values().view(count, heads, longest) + mask).softmax(-1)
-        return embedding_bag(rows, values, mode="sum", per_sample_weights=weights.view_as(rows))
+        by_head = queries.transpose(0, 1).reshape(-1, size)
+        scores = torch.sparse.sampled_addmm(wanted, by_head, keys.T, alpha=scale)
+        weights = (scores.values().view(heads, count, longest) + mask).softmax(-1)
+        seen = embedding_bag(rows, values, mode="sum", per_sample_weights=weights.view_as(rows))
+        return seen.view(heads, count, size).transpose(0, 1)
 
     return read

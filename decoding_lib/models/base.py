@@ -62,10 +62,13 @@ class Model(ABC):
         """One token's text in UTF-8. It may be only a part of a character."""
 
     def forget(self) -> None:  # noqa: B027 (a toy has nothing to forget)
-        """Empty the caches. Results never depend on them; timings do."""
+        """Empty the caches, and free their memory. Results never depend on them; timings do."""
+
+    def expect(self, sequences: Sequence[Tokens]) -> None:  # noqa: B027
+        """If there is a cache, read these into it together, as they will soon be asked about."""
 
     def tokenize_chat(self, chat: Chat) -> Tokens:
-        """The same for a chat, if `can_chat`."""
+        """The work of `encode` for a chat, if `can_chat`."""
         raise NotImplementedError
 
     def encode(self, text: str | Chat, starts_text: bool = True) -> Tokens:

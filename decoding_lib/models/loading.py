@@ -1,10 +1,8 @@
 """Load a Hugging Face network and its tokenizer, or say why that cannot be done."""
 
-import ctypes
 import gc
 import json
 import os
-import platform
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +21,7 @@ from transformers.models.auto.modeling_auto import (
 from decoding_lib.language import tr
 from decoding_lib.models.base import Model
 from decoding_lib.models.files import download, find_local, locate
+from decoding_lib.models.memory import return_free_memory
 from decoding_lib.models.pretrained import PretrainedModel
 
 Name = str | os.PathLike[str]
@@ -157,13 +156,6 @@ def load_tokenizer(name: Name) -> Any:
         )
 
 
-def return_free_memory() -> None:
-    """Linux's allocator keeps what a dropped network held: half a gigabyte, for a small one."""
-    gc.collect()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
-
-
 def load(name: str, device: str, dtype: str) -> Model:
     """A notebook keeps its old outputs, which refer to their model. So a rerun must share it."""
     place = str(pick_device(device))
@@ -171,9 +163,12 @@ def load(name: str, device: str, dtype: str) -> Model:
     files = [file for file in sorted(locate(name).resolve().iterdir()) if file.is_file()]
     key = (name, place, dtype, *((file, file.stat().st_mtime_ns) for file in files))
     if (model := IN_USE.get(key)) is None:
-        return_free_memory()
+        gc.collect()
+        for other in IN_USE.values():  # loading is when memory is shortest
+            other.forget()
         model = PretrainedModel(load_network(name, place, dtype), load_tokenizer(name), name)
         IN_USE[key] = model
+        gc.collect()
         return_free_memory()
     return model
 

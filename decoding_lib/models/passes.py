@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import gelu, scaled_dot_product_attention, silu
 
 from decoding_lib.models.attention import Attention
-from decoding_lib.models.products import Product, lookup, product
+from decoding_lib.models.products import Product, both_ends, product
 from decoding_lib.models.sources import Encoder, Source
 
 
@@ -43,8 +43,8 @@ def rms_norm(layer: Any) -> Product:
 class Gpt2(Pass):
     def __init__(self, network: Any) -> None:
         body, config = network.base_model, network.config
-        self.head = product(network.lm_head)
-        self.token, self.position = lookup(body.wte), lookup(body.wpe)
+        self.token, self.head = both_ends(body.wte, network.lm_head)
+        self.position = body.wpe.weight.clone()
         self.cache_shape = config.n_layer, config.n_head, config.n_embd // config.n_head
         self.layers = [
             (layer_norm(b.ln_1), product(b.attn.c_attn), product(b.attn.c_proj))
@@ -54,7 +54,7 @@ class Gpt2(Pass):
         self.last_norm = layer_norm(body.ln_f)
 
     def __call__(self, ids: Tensor, positions: Tensor, attend: Attention, *_: Any) -> Tensor:
-        x, (_layers, heads, size) = self.token(ids) + self.position(positions), self.cache_shape
+        x, (_layers, heads, size) = self.token(ids) + self.position[positions], self.cache_shape
         for i, (norm, qkv, merge, second_norm, up, down) in enumerate(self.layers):
             x += merge(attend(i, qkv(norm(x)).view(-1, 3 * heads, size), size**-0.5))
             x += down(gelu(up(second_norm(x)), approximate="tanh"))
@@ -66,13 +66,13 @@ class Llama(Pass):
 
     def __init__(self, network: Any) -> None:
         body, config = network.base_model, network.config
-        self.token = lookup(body.embed_tokens)
         self.rotary, self.heads = deepcopy(body.rotary_emb), config.num_attention_heads
         attentions = [block.self_attn for block in body.layers]
         self.cache_shape = len(attentions), config.num_key_value_heads, attentions[0].head_dim
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:  # packing uses only one
-            head = threads.submit(product, network.lm_head)
-            self.layers, self.head = list(threads.map(self.layer, body.layers)), head.result()
+            ends = threads.submit(both_ends, body.embed_tokens, network.lm_head)
+            self.layers = list(threads.map(self.layer, body.layers))
+        self.token, self.head = ends.result()
         self.head_norms = [
             (rms_norm(a.q_norm), rms_norm(a.k_norm)) for a in attentions if hasattr(a, "q_norm")
         ]
@@ -109,7 +109,7 @@ class T5(Pass):
 
     def __init__(self, network: Any, encoder: Encoder, context_length: int) -> None:
         body, config = network.decoder, network.config
-        self.token, head = lookup(body.embed_tokens), product(network.lm_head)
+        self.token, head = both_ends(body.embed_tokens, network.lm_head)
         scaled = getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
         scale = config.d_model**-0.5 if scaled else 1
         self.head = lambda x: head(x * scale)

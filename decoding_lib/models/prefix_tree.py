@@ -49,6 +49,8 @@ class PrefixTree:
         self.hidden = torch.empty(0, width, **like)
         # A slot is listed only once it is filled, so an interrupt never leaves a wrong entry.
         self.slots: dict[Key, int] = {}
+        self.room = 0  # how many slots may be filled before the next eviction
+        self.latest: dict[tuple[int, ...], np.ndarray] = {}  # the last request's paths
 
     @torch.inference_mode()
     def logits(self, sequences: Sequence[Tokens]) -> Tensor:
@@ -57,22 +59,25 @@ class PrefixTree:
     @torch.inference_mode()
     def vectors(self, sequences: Sequence[Tokens]) -> Tensor:
         paths, nodes = self._plan(sequences)
-        if len(self.slots) + len(nodes) > len(self.hidden):
-            needed = np.unique(np.concatenate(paths))
+        if len(self.slots) + len(nodes) > self.room:
+            # Text by text: attention reads slots faster where they lie side by side.
+            needed = dict.fromkeys(np.concatenate(paths).tolist())
             if len(needed) > self.most_slots:
                 half = len(sequences) // 2
                 return torch.cat(
                     [self.vectors(sequences[:half]), self.vectors(sequences[half:])]
                 )
-            slots = min(max(self.usual_slots, 2 * len(needed)), self.most_slots)
-            self._keep_only(needed[needed < len(self.slots)].tolist(), slots)
+            room = min(max(self.usual_slots, 2 * len(needed)), self.most_slots)
+            self._keep_only([slot for slot in needed if slot < len(self.slots)], room)
             paths, nodes = self._plan(sequences)
         for start in range(0, len(nodes), CHUNK):
             self._compute(nodes[start : start + CHUNK], paths)
+        self.latest = dict(zip(map(tuple, sequences), paths))
         return self.hidden[[int(path[-1]) for path in paths]]
 
+    @torch.inference_mode()
     def forget(self) -> None:
-        self.slots = {}
+        self._keep_only([], 0)
 
     def _plan(self, sequences: Sequence[Tokens]) -> tuple[list[np.ndarray], list[Node]]:
         """The slots along each sequence, and the tokens that have to be computed first."""
@@ -81,15 +86,17 @@ class PrefixTree:
         nodes: list[Node] = []
         for index, sequence in enumerate(sequences):
             source, tokens = split_source(sequence)
-            slot: Any = source
-            path = []
-            for position, token in enumerate(tokens):
-                key = (slot, token)
+            # Most texts are one of the last request's, and a token more.
+            known = self.latest.get(tuple(sequence[:-1]), np.empty(0, int))
+            slot: Any = int(known[-1]) if len(known) else source
+            rest = []
+            for position in range(len(known), len(tokens)):
+                key = (slot, tokens[position])
                 if (slot := self.slots.get(key)) is None and (slot := planned.get(key)) is None:
                     slot = planned[key] = len(self.slots) + len(nodes)
                     nodes.append(Node(key, source, index, position))
-                path.append(slot)
-            paths.append(np.array(path))
+                rest.append(slot)
+            paths.append(np.append(known, rest))
         return paths, nodes
 
     def _compute(self, nodes: list[Node], paths: list[np.ndarray]) -> None:
@@ -103,22 +110,27 @@ class PrefixTree:
         self.hidden[first : first + len(nodes)] = self.forward(ids, positions, attend, sources)
         self.slots.update({node.key: slot for slot, node in enumerate(nodes, first)})
 
-    def _keep_only(self, kept: list[int], size: int) -> None:
-        """Evict every other slot, and move these to the front of a pool of `size` slots."""
+    def _keep_only(self, kept: list[int], room: int) -> None:
+        """Evict every other slot, and move these to the front of a pool with enough room."""
+        # On a CPU, slots take no memory until they are written to. So a pool grows only once.
+        size = room if room <= self.usual_slots else self.most_slots
         moved: dict[Any, Any] = {old: new for new, old in enumerate(kept)}
         slots = {
             (moved.get(parent, parent), token): moved[slot]
             for (parent, token), slot in self.slots.items()
             if slot in moved
         }
-        self.forget()  # an interrupt during the move must find an empty cache
+        self.latest, self.slots, self.room = {}, {}, 0  # an interrupt must find an empty cache
         pool, hidden = self.pool, self.hidden
         if size != len(hidden):
-            # On a CPU, an empty tensor takes no memory until it is written to.
             pool = pool.new_empty(*pool.shape[:3], size, pool.shape[4])
             hidden = hidden.new_empty(size, hidden.shape[1])
-        for new, old in zip(pool, self.pool):
-            new[:, :, : len(kept)] = old[:, :, kept]
-        hidden[: len(kept)] = self.hidden[kept]
+        index = torch.tensor(kept, dtype=torch.long, device=pool.device)
+        for new, old in zip(
+            [*pool.flatten(0, 2), hidden], [*self.pool.flatten(0, 2), self.hidden]
+        ):
+            new[: len(kept)] = old.index_select(
+                0, index
+            )  # a head at a time, to need little room
         self.pool, self.hidden = pool, hidden
-        self.slots = slots
+        self.slots, self.room = slots, room

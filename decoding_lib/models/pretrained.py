@@ -13,6 +13,7 @@ from transformers.convert_slow_tokenizer import bytes_to_unicode
 from decoding_lib.language import tr
 from decoding_lib.limits import MAX_SEQUENCE_TOKENS
 from decoding_lib.models.base import SOURCE_END, Chat, Model, Tokens, prefixes
+from decoding_lib.models.memory import return_free_memory
 from decoding_lib.models.passes import flat_pass
 from decoding_lib.models.plain import PlainForward
 from decoding_lib.models.prefix_tree import PrefixTree
@@ -94,11 +95,16 @@ class PretrainedModel(Model):
         self.check_sequences(sequences)
         return self.engine.vectors(sequences).float().cpu().clone()
 
+    def expect(self, sequences: Sequence[Tokens]) -> None:
+        if isinstance(self.engine, PrefixTree):
+            self.vectors(sequences)
+
     def forget(self) -> None:
-        self.recent.places.clear()
+        self.recent.forget()
         self.engine.forget()
         if self.encoder:
             self.encoder.read.clear()
+        return_free_memory()
 
     def tokenize(self, text: str, starts_text: bool = True) -> Tokens:
         ids = self.tokenizer.encode(text, add_special_tokens=starts_text, verbose=False)

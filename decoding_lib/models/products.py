@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
+from decoding_lib.models.memory import return_free_memory
+
 Product = Callable[[Tensor], Tensor]
 TYPICAL_ROWS = 8
 BLOCK = 512
@@ -51,13 +53,14 @@ def in_16_bits(weight: Tensor, bias: Tensor | None) -> Product | None:
     )
 
 
-def in_blocks(weight: Tensor, bias: Tensor | None) -> Product | None:
-    """oneDNN's layout."""
+def in_blocks(weight: Tensor, bias: Tensor | None, packed: bool = True) -> Product | None:
+    """oneDNN's product, from a copy in its own layout or, a little slower, from the weight."""
     if not (found := operators("mkldnn", "_reorder_linear_weight", "_linear_pointwise")):
         return None
     pack, multiply = found
-    packed, bias = pack(weight, TYPICAL_ROWS), None if bias is None else bias.clone()
-    return lambda x: multiply.default(x, packed, bias, "none", [], "")
+    weight = pack(weight, TYPICAL_ROWS) if packed else weight
+    bias = None if bias is None else bias.clone()
+    return lambda x: multiply.default(x, weight, bias, "none", [], "")
 
 
 @torch.no_grad()
@@ -70,13 +73,17 @@ def product(*layers: Any) -> Product:
         weight = torch.cat(weights) if len(layers) > 1 else weights[0].detach().contiguous()
         bias = None if biases[0] is None else torch.cat(biases)
         if fast := in_16_bits(weight, bias) or in_blocks(weight, bias):
+            return_free_memory()  # or the copies made on the way would pile up
             return fast
     return lambda x: torch.cat([linear(x, *pair) for pair in zip(weights, biases)], -1)
 
 
-def lookup(embedding: Any) -> Product:
-    """An embedding's rows, from our own copy: one shared weight keeps a whole file in memory."""
-    weight = embedding.weight.detach()
+def both_ends(embedding: Any, head: Any) -> tuple[Product, Product]:
+    """From ids to vectors, and from vectors to logits. Often one matrix, the largest, does both."""
+    weight, dtype = embedding.weight.detach(), embedding.weight.dtype
     fits = all(part.bfloat16().equal(part) for part in weight.split(512))
-    table, dtype = weight.to(torch.bfloat16 if fits else weight.dtype, copy=True), weight.dtype
-    return lambda ids: table[ids].to(dtype)
+    # Our own copy, since one shared weight would keep a whole file in memory.
+    table = weight.to(torch.bfloat16 if fits else dtype, copy=True)
+    shared = head.weight is embedding.weight and table.dtype == torch.float32 and table.is_cpu
+    logits = in_blocks(table, head.bias, packed=False) if shared else None
+    return lambda ids: table[ids].to(dtype), logits or product(head)

@@ -17,6 +17,10 @@ class RecentRows:
         self.places: dict[Key, int] = {}  # oldest first
         self.next = 0
 
+    def forget(self) -> None:
+        self.places.clear()
+        self.block = torch.empty_like(self.block)  # it takes no memory until it is written to
+
     def get(self, key: Key) -> Tensor | None:
         """A view of the row, valid until the next `put`."""
         place = self.places.get(key)

@@ -1,6 +1,7 @@
 """Best-of-n: sample several answers, then choose one."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import takewhile
 from math import inf
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from decoding_lib.engine.batching import lockstep
 from decoding_lib.engine.filtering import Filters, as_list
 from decoding_lib.engine.records import Step, Steps
+from decoding_lib.engine.runners import last
 from decoding_lib.language import tr
 from decoding_lib.limits import require
 from decoding_lib.models import Model, Tokens
@@ -54,6 +56,23 @@ def as_sample(model: Model, steps: list[Step]) -> Sample:
     return Sample("".join(pieces).strip(), mean_logprob)
 
 
+def samples_together(
+    model: Model,
+    prompts: list[Tokens],
+    max_new_tokens: int,
+    filters: Filters,
+    seed: int,
+    cut: Callable[[Steps], Steps] = iter,
+) -> Iterator[list[list[Step]]]:
+    """Write a sample for each prompt, in batches. After each round, yield all steps so far."""
+    filters = as_list(filters)
+
+    def start(i: int) -> Steps:
+        return cut(sample(model, prompts[i], max_new_tokens, filters, (seed, i)))
+
+    return lockstep(model, prompts, start, max_new_tokens, filters)
+
+
 def best_of_n(
     model: Model,
     prompt: Tokens,
@@ -69,11 +88,23 @@ def best_of_n(
             tr("best_of_n is a batch already. Run it with dl.last(best_of_n(...)).")
         )
     require(answers=n, seed=seed)
-    filters = as_list(filters)
-
-    def start(i: int) -> Steps:
-        return first_line(model, sample(model, prompt, max_new_tokens, filters, (seed, i)))
-
-    for traces in lockstep(model, [prompt] * n, start, max_new_tokens, filters):  # as one batch
+    cut = partial(first_line, model)
+    for traces in samples_together(model, [prompt] * n, max_new_tokens, filters, seed, cut):
         samples = [as_sample(model, steps) for steps in traces]
         yield Shortlist(samples, choose(samples))
+
+
+def sample_pools(
+    model: Model,
+    prompts: list[Tokens],
+    n: int = 8,
+    max_new_tokens: int = 16,
+    filters: Filters = (),
+    seed: int = 0,
+) -> list[list[Sample]]:
+    """n one-line answers to each of many prompts. Every answer has its own random numbers."""
+    require(answers=n, samples=n * len(prompts), seed=seed)
+    asked, cut = [prompt for prompt in prompts for _ in range(n)], partial(first_line, model)
+    traces = last(samples_together(model, asked, max_new_tokens, filters, seed, cut))
+    samples = [as_sample(model, steps) for steps in traces]
+    return [samples[start : start + n] for start in range(0, len(samples), n)]

@@ -6,7 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from decoding_lib.engine.filtering import Filters, Seed, apply_filters, as_list, filter_stream
+from decoding_lib.engine.filtering import (
+    Filters,
+    Seed,
+    as_list,
+    chain_of,
+    filter_stream,
+    run_chain,
+)
 from decoding_lib.engine.records import Steps, record, require_choice
 from decoding_lib.limits import require
 from decoding_lib.models import Model, Tokens
@@ -52,8 +59,9 @@ def model_draft(
     """Guess by sampling from a smaller model, under the same filters."""
     model.check_same_tokens(drafter)
     draft: Draft = []
+    chain = chain_of(filters)
     for _ in range(length):
-        logits = apply_filters(filters, drafter.logits([prompt + new])[0], prompt, new, rng)
+        logits = run_chain(chain, drafter.logits([prompt + new])[0], prompt, new, rng)
         if logits.max() == -torch.inf:  # the filters leave it nothing to guess
             break
         new = new + [gumbel_draw(logits, rng)]
@@ -76,11 +84,8 @@ def speculative(
     """Sample from `model`, several tokens a pass. With temperature 0 as a filter: greedy."""
     require(draft_length=draft_length)
     model.check_room(prompt, max_new_tokens)
-    filters, rng, filter_rng = (
-        as_list(filters),
-        np.random.default_rng(seed),
-        filter_stream(seed),
-    )
+    filters, rng = as_list(filters), np.random.default_rng(seed)
+    chain, filter_rng = chain_of(filters), filter_stream(seed)
     new: Tokens = []
     while len(new) < max_new_tokens:
         length = min(draft_length, max_new_tokens - len(new) - 1)
@@ -89,7 +94,7 @@ def speculative(
         texts = [prompt + new + guesses[:i] for i in range(len(draft) + 1)]
         rows = model.logits(texts)  # one pass
         for i, logits in enumerate(rows):
-            filtered = apply_filters(filters, logits, prompt, new, filter_rng)
+            filtered = run_chain(chain, logits, prompt, new, filter_rng)
             require_choice(filtered)
             if i < len(draft):
                 guess, q = draft[i]

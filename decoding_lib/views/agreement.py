@@ -5,13 +5,12 @@ from difflib import SequenceMatcher
 from functools import partial
 from typing import Any
 
-from decoding_lib.engine.batching import lockstep
 from decoding_lib.filters import temperature
 from decoding_lib.language import tr
 from decoding_lib.markup.blocks import Html, bar, grid, visible
 from decoding_lib.markup.palette import CHOSEN, REMOVED
 from decoding_lib.models import Model, Tokens
-from decoding_lib.strategies import sample
+from decoding_lib.strategies.best_of_n import samples_together
 from decoding_lib.views.controls import Seed, slider
 from decoding_lib.views.explorer import LAST, Explorer
 from decoding_lib.views.frames import Frame, caption, heading
@@ -48,20 +47,13 @@ def consensus_explorer(
 ) -> Explorer:
     """`choose(texts, similarity)` picks among the samples. The options are those of `Explorer`."""
 
-    def decode(prompt: Tokens, n: int, t: float, seed: int) -> Iterator[list[str]]:
-        heat: list[Any] = [partial(temperature, t=t)]
-        rounds = lockstep(
-            model,
-            [prompt] * n,
-            lambda i: sample(model, prompt, LENGTH, heat, (seed, i)),
-            LENGTH,
-            [],
-        )
-        for traces in rounds:
-            yield [model.decode([step.token for step in steps]).strip() for steps in traces]
+    def decode(prompt: Tokens, n: int, t: float, seed: int) -> Iterator[list[Tokens]]:
+        heat = [partial(temperature, t=t)]
+        for traces in samples_together(model, [prompt] * n, LENGTH, heat, seed):
+            yield [[step.token for step in steps] for steps in traces]
 
     def view(frame: Frame) -> str:
-        texts = frame.step
+        texts = [model.decode(tokens).strip() for tokens in frame.step]
         if not frame.done or frame.at < len(frame.steps) - 1:
             rows = [[str(i), visible(text)] for i, text in enumerate(texts, 1)]
             unfinished = tr("The samples are not finished, so none is chosen.")
@@ -78,6 +70,10 @@ def consensus_explorer(
             "Agreement is a sample's score against each of the rest. Marked words differ from "
             "the winner's."
         )
+        if cut := sum(tokens[-1] not in model.end_ids for tokens in frame.step):
+            key += " " + tr(
+                "Cut short at {limit} tokens: {cut} of them.", limit=LENGTH, cut=cut
+            )
         header = ["", tr("Sample"), tr("Mean agreement")]
         wins = tr("Sample {number} wins.", number=winner + 1)
         return heading(frame, wins) + grid(header, rows) + caption(key)

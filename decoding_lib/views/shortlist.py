@@ -1,7 +1,7 @@
 """Best-of-n: every sample with its likelihood, votes and verdict, and why the winner won."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from math import exp
 
 from decoding_lib.engine.filtering import name_of
@@ -17,7 +17,7 @@ def shortlist_view(frame: Frame, passes: Callable[[str, str], bool] | None = Non
     samples, best = frame.step
     whole = frame.done and frame.at == len(frame.steps) - 1
     winner = samples.index(best) if whole else None
-    check = partial(passes, frame.typed) if passes else None
+    check = cache(partial(passes, frame.typed)) if passes else None
     texts = [each.text for each in samples]
     rows = []
     for i, (text, mean_logprob) in enumerate(samples):

@@ -266,11 +266,11 @@ print("texts, positions, numbers in a vector:", list(last_layer.shape))
 # zh: "texts, positions, numbers in a vector:" => "文本数、位置数、向量中数的个数："
 
 # %%
-network = None  # give its memory back
+network = tokenizer = None  # give their memory back
 ours = model.vectors(dl.prefixes(model.encode(COLOR)))  # its first token, its first two, ...
 print("Same vectors:", torch.allclose(ours, last_layer[0], atol=0.01))
 
-# zh: # give its memory back => # 释放它占用的内存
+# zh: # give their memory back => # 释放它们占用的内存
 # zh: # its first token, its first two, ... => # 它的第一个词元、前两个词元……
 # zh: "Same vectors:" => "向量相同："
 

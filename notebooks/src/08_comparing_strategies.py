@@ -147,24 +147,20 @@ print(
 )
 
 
-def sampler(*filters):
-    return lambda texts, n=LENGTH: dl.run_many(sample, model, texts, n, filters=filters)
-
-
-def best_beam(text, n):
-    return dl.run_beams(beam_search, model, text, results=1, width=4, max_new_tokens=n)[0]
+def writer(strategy, *filters):
+    return lambda texts, n=LENGTH: dl.run_many(strategy, model, texts, n, filters=filters)
 
 
 SAMPLERS = {
-    "random": sampler(),
-    "temperature 0.7": sampler(partial(temperature, t=0.7)),
-    "top-k 50": sampler(partial(top_k, k=50)),
-    "top-p 0.9": sampler(partial(top_p, p=0.9)),
+    "random": writer(sample),
+    "temperature 0.7": writer(sample, partial(temperature, t=0.7)),
+    "top-k 50": writer(sample, partial(top_k, k=50)),
+    "top-p 0.9": writer(sample, partial(top_p, p=0.9)),
 }
 STRATEGIES = {
-    "greedy": lambda texts, n=LENGTH: dl.run_many(greedy, model, texts, n),
-    "beam 4": lambda texts, n=LENGTH: [best_beam(text, n) for text in texts],
-    "contrastive": lambda texts, n=LENGTH: dl.run_many(contrastive_search, model, texts, n),
+    "greedy": writer(greedy),
+    "beam 4": writer(partial(beam_search, width=4)),
+    "contrastive": writer(contrastive_search),
     **SAMPLERS,
 }
 
@@ -263,7 +259,7 @@ plots.differences(gaps, title, x=f"minus {BASELINE}")
 # zh: f"minus {BASELINE}" => f"减去{BASELINE}"
 
 # %% [markdown]
-# With the default prompts, greedy and beam search repeat themselves more than the people did, and surprise the model far less. **Lower perplexity is not better.** Contrastive search repeats little, yet is also far more predictable than a person. The filtered samplers lie in between. Random sampling cannot be told from the people by any of the three: read its text above, to see what these numbers miss.
+# With the default prompts, greedy and beam search repeat themselves more than the people did, and surprise the model far less. **Lower perplexity is not better.** Contrastive search repeats little, yet is also far more predictable than a person. The filtered samplers lie in between. Random sampling cannot be told from the people here, yet with three other sets of prompts it was clearly more surprising. And read its text above, to see what these numbers miss.
 #
 # Be wary of coherence, on which copying from the prompt scores well. And with 21 intervals, one or so may leave out 0 by luck.
 #
@@ -271,8 +267,8 @@ plots.differences(gaps, title, x=f"minus {BASELINE}")
 #
 # Diversity hardly separates the samplers, as none of them loops much in 40 tokens. So look at how much changes when you ask *again*. **Variety** compares several samples of one prompt: it is 0 if they have the same words, as any deterministic strategy's do, and 1 if they share none. We draw four short samples for each prompt.
 
-# %% [markdown] zh="08019feb"
-# 在默认的提示词上，贪心搜索和束搜索比人更爱重复，也远不如人让模型意外。**困惑度不是越低越好。** 对比搜索很少重复，却同样远比人好预测。带过滤器的采样器介于两者之间。随机采样在这三个指标上都和人分不出来：读一读上面它写的文本（大意：从 Python 扯到了别的编程语言，还说它们“彼此着迷”），就知道这些数字漏掉了什么。
+# %% [markdown] zh="e94964e0"
+# 在默认的提示词上，贪心搜索和束搜索比人更爱重复，也远不如人让模型意外。**困惑度不是越低越好。** 对比搜索很少重复，却同样远比人好预测。带过滤器的采样器介于两者之间。随机采样在这里和人分不出来，但换了另外三组提示词，它都明显更让模型意外。再读一读上面它写的文本（大意：从 Python 扯到了别的编程语言，还说它们“彼此着迷”），就知道这些数字漏掉了什么。
 #
 # 对连贯性要当心，照抄提示词也能得高分。另外，21 个区间里，可能有一个左右只是碰巧不含 0。
 #
@@ -300,7 +296,7 @@ plots.differences({"variety": lost}, "How much variety does each filter cost?", 
 # zh: "minus random" => "减去随机采样"
 
 # %% [markdown]
-# Temperature 0.7 clearly costs variety, since it moves mass to the leaders. The two cuts remove only the tail, and cost too little for a dozen prompts to show.
+# Temperature 0.7 clearly costs variety, since it moves mass to the leaders. The two cuts remove only the tail, and mostly cost too little for a dozen prompts to show.
 #
 # For scale, Su and Collier measured diversity on gpt2-large, with 1,000 prompts and up to 200 tokens. The gaps are far wider, partly because longer texts give loops more time:
 #
@@ -310,8 +306,8 @@ plots.differences({"variety": lost}, "How much variety does each filter cost?", 
 #
 # And the cost? Here is the time for one text, from an empty cache. (The model remembers the texts that it has read, which would flatter whichever strategy ran second.)
 
-# %% [markdown] zh="1c5b4cd6"
-# 温度 0.7 明显损失了变化度，因为它把概率移向了领先者。两种截断只去掉尾部，损失太小，十来个提示词还显不出来。
+# %% [markdown] zh="93e887b1"
+# 温度 0.7 明显损失了变化度，因为它把概率移向了领先者。两种截断只去掉尾部，损失太小，十来个提示词多半还显不出来。
 #
 # 作为参照，Su 和 Collier 在 gpt2-large 上用 1,000 个提示词、最多 200 个词元测量了多样性。差距要大得多，部分原因是文本越长，循环就越有机会出现：
 #

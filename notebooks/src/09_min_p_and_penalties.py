@@ -520,7 +520,7 @@ check(penalise)
 # %% [markdown]
 # ### Experiment: when does the order matter? · 10 min · medium
 #
-# Return two counts: the tokens that survive temperature `t` followed by min-p `p`, and those that survive the other order. Once it passes, the cell tries three temperatures. Which count will stay the same?
+# Return two counts: the tokens that survive a temperature `t` above 0 followed by min-p `p`, and those that survive the other order. Once it passes, the cell tries three temperatures. Which count will stay the same?
 #
 # ??? Hint
 #     Call `temperature` and `min_p`. `logits.isfinite().sum()` counts the survivors.
@@ -530,10 +530,10 @@ check(penalise)
 #
 #     With temperature last, the count is the same for any $T$ above 0. With it first, the count is smaller below $T = 1$, equal at 1, and larger above.
 
-# %% [markdown] zh="91666e45"
+# %% [markdown] zh="1beae0c8"
 # ### 做实验：顺序什么时候有影响？ · 10 分钟 · 中等
 #
-# 返回两个数：先用温度 `t` 再用 min-p `p` 留下的词元个数，以及相反顺序留下的个数。通过之后，单元格会尝试三种温度。哪个数会保持不变？
+# 返回两个数：先用温度 `t`（大于 0） 再用 min-p `p` 留下的词元个数，以及相反顺序留下的个数。通过之后，单元格会尝试三种温度。哪个数会保持不变？
 #
 # ??? 提示
 #     调用 `temperature` 和 `min_p`。`logits.isfinite().sum()` 可以数出留下的词元。

@@ -24,9 +24,9 @@ from functools import partial
 
 import decoding_lib as dl
 from decoding_lib.exercises import check, yours_or_ours
-from decoding_lib.strategies.best_of_n import best_of_n
+from decoding_lib.strategies.best_of_n import best_of_n, sample_pools
 from decoding_lib.views import LAST, Explorer, Seed, menu, slider
-from decoding_lib.views import plots, progress, shortlist_view, table
+from decoding_lib.views import plots, shortlist_view, table
 
 MODEL = os.environ.get("DECODING_MODEL", "HuggingFaceTB/SmolLM2-135M")  # any causal model
 
@@ -279,25 +279,23 @@ Explorer(
 #
 # We settled on the prompt with eight practice problems, and now measure on 40 others. A prompt always flatters the problems that it was tuned on.
 #
-# Each problem gets 16 samples. For $n = 4$, we split them into four groups and average over those. As in lesson 08, the table compares each chooser with greedy search problem by problem, and gives a 95% interval for the difference. This takes about half a minute.
+# Each problem gets 16 samples. For $n = 4$, we split them into four groups and average over those. As in lesson 08, the table compares each chooser with greedy search problem by problem, and gives a 95% interval for the difference. This takes about 20 seconds.
 
-# %% [markdown] zh="23b85cf2"
+# %% [markdown] zh="f69ad390"
 # ### 能提高多少？
 #
 # 我们是用八道练习题定下提示词的，现在换另外 40 道题来测量。提示词在用来调整它的那些题上，总会显得比实际更好。
 #
-# 每道题抽 16 个样本。对于 $n = 4$，我们把它们分成四组再取平均。和第 08 课一样，表格逐题比较每种挑选方法与贪心搜索，并给出差值的 95% 区间。这大约需要半分钟。
+# 每道题抽 16 个样本。对于 $n = 4$，我们把它们分成四组再取平均。和第 08 课一样，表格逐题比较每种挑选方法与贪心搜索，并给出差值的 95% 区间。这大约需要 20 秒。
 
 # %% tags=["nbval-ignore-output"]
 problems = [
     ", ".join(words)
     for words in json.loads((dl.DATA / "word_problems.json").read_bytes())["test"]
 ]
-pools = {}
-for words in progress(problems, "problems"):
-    prompt = model.encode(ask(words))
-    pools[words] = dl.last(best_of_n(model, prompt, n=16, filters=warm)).samples
-by_greedy = dl.run_many(dl.strategies.greedy, model, [ask(words) for words in problems], 16)
+asked = [model.encode(ask(words)) for words in problems]
+pools = dict(zip(problems, sample_pools(model, asked, n=16, filters=warm)))
+by_greedy = dl.run_many(dl.strategies.greedy, model, asked, 16)
 greedy_right = [uses_all(w, each.text.split("\n")[0]) for w, each in zip(problems, by_greedy)]
 
 
@@ -318,7 +316,6 @@ table(
     [[name, measured[name][-1], *gain] for name, gain in gains.items()],
 )
 
-# zh: "problems" => "道题"
 # zh: f"share of {len(problems)} solved" => f"{len(problems)} 道题中解出的比例"
 # zh: "gain over greedy" => "比贪心搜索提升"
 # zh: "interval: from" => "区间下限"
@@ -342,12 +339,12 @@ plots.lines(
 # zh: "greedy" => "贪心搜索"
 
 # %% [markdown]
-# The checker's interval is far above 0, so its gain is real. Likelihood gains a little, but its interval only just clears 0: you would want more problems before you relied on it. The vote cannot be told from greedy search. Whole sentences rarely match, so it mostly takes the first sample.
+# The checker's interval is far above 0, so its gain is real. Likelihood comes out a little ahead, but 40 problems are too few to be sure: its interval includes 0, as it did with three of four other seeds. The vote cannot be told from greedy search. Whole sentences rarely match, so it mostly takes the first sample.
 #
 # Here is how likelihood fails. In each of these problems a right answer was there to be chosen, but the likeliest sample leaves out an awkward word.
 
-# %% [markdown] zh="413b08cf"
-# 检查器的区间远高于 0，所以它的提升是真实的。似然有一点提升，但它的区间只是勉强高于 0：要依赖它，还需要更多的题目。投票和贪心搜索分不出高下：整句话很少完全相同，所以它多半只是取了第一个样本。
+# %% [markdown] zh="f90e2810"
+# 检查器的区间远高于 0，所以它的提升是真实的。似然略微领先，但 40 道题太少，还不能确定：它的区间包含 0；另换四个种子，有三个也是如此。投票和贪心搜索分不出高下：整句话很少完全相同，所以它多半只是取了第一个样本。
 #
 # 下面是似然失败的方式。在这几道题里，都有正确答案可供挑选，可似然最高的样本漏掉了一个不好安插的词（例如给的是 cat 猫、window 窗、sun 太阳，它写的却是“一只猫坐在窗台上”）。
 

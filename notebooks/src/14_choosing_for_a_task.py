@@ -23,7 +23,7 @@ from IPython.display import display
 import decoding_lib as dl
 from decoding_lib.exercises import check, yours_or_ours
 from decoding_lib.metrics import chrf, paired_difference
-from decoding_lib.strategies import greedy, sample
+from decoding_lib.strategies import beam_search, greedy, sample
 from decoding_lib.views import against, consensus_explorer, plots, progress, table
 
 MODEL = os.environ.get("DECODING_MODEL", "google-t5/t5-small")
@@ -169,14 +169,14 @@ consensus_explorer(
 #
 # The course ships 96 sentences. They and their references were written by a language model, before any strategy was run on them. We take the first 48. For your own, save two spreadsheet columns, English then German, as CSV UTF-8. This takes about half a minute.
 #
-# **Predict:** in lesson 08, random sampling came closest to human text, and beam search was among the furthest. How will they rank here?
+# **Predict:** in lesson 08, sampling came closest to human text, and beam search was among the furthest. How will they rank here?
 
-# %% [markdown] zh="1e3a9752"
+# %% [markdown] zh="139917cc"
 # ### 六种策略，同样的句子
 #
 # 本课程附带 96 个句子。这些句子和参考译文都由语言模型写成，写的时候还没有在上面运行过任何策略。我们取前 48 个。想用自己的句子，就在电子表格里写两列（先英文，后德文），另存为 CSV UTF-8。下面大约需要半分钟。
 #
-# **先猜一猜：** 在第 08 课里，随机采样最接近人写的文本，束搜索则属于差得最远的。在这里它们会怎么排？
+# **先猜一猜：** 在第 08 课里，采样最接近人写的文本，束搜索则属于差得最远的。在这里它们会怎么排？
 
 # %% tags=["nbval-ignore-output"]
 COUNT = 48  # at most 250
@@ -189,30 +189,27 @@ prompts = [ask(english) for english in sources]
 LIMIT = 2 * max(len(model.encode(prompt)) for prompt in prompts)  # room to finish
 
 
-def sampled(prompts, *filters):
-    return [r.text.strip() for r in dl.run_many(sample, model, prompts, LIMIT, filters=filters)]
+def written(strategy, *filters, times=1):
+    asked = [prompt for prompt in prompts for _ in range(times)]
+    return [r.text.strip() for r in dl.run_many(strategy, model, asked, LIMIT, filters=filters)]
 
 
 def heat(t):
     return partial(dl.filters.temperature, t=t)
 
 
-def by_beams(prompt):
-    return dl.generate(model, prompt, num_beams=4, max_new_tokens=LIMIT)[0].text.strip()
-
-
-def by_consensus(prompts):
-    pool = sampled([prompt for prompt in prompts for _ in range(8)], heat(0.7))
+def by_consensus():
+    pool = written(sample, heat(0.7), times=8)
     return [minimum_bayes_risk(pool[i : i + 8], chrf) for i in range(0, len(pool), 8)]
 
 
 STRATEGIES = {
-    "greedy": lambda: [r.text.strip() for r in dl.run_many(greedy, model, prompts, LIMIT)],
-    "beam 4": lambda: [by_beams(prompt) for prompt in prompts],
-    "MBR of 8, T = 0.7": lambda: by_consensus(prompts),
-    "T = 0.5": lambda: sampled(prompts, heat(0.5)),
-    "top-p 0.9": lambda: sampled(prompts, partial(dl.filters.top_p, p=0.9)),
-    "random": lambda: sampled(prompts),
+    "greedy": lambda: written(greedy),
+    "beam 4": lambda: written(partial(beam_search, width=4)),
+    "MBR of 8, T = 0.7": by_consensus,
+    "T = 0.5": lambda: written(sample, heat(0.5)),
+    "top-p 0.9": lambda: written(sample, partial(dl.filters.top_p, p=0.9)),
+    "random": lambda: written(sample),
 }
 texts = {name: write() for name, write in progress(STRATEGIES.items(), "strategies")}
 scores = {name: list(map(chrf, each, references)) for name, each in texts.items()}
@@ -544,6 +541,7 @@ if verdict.passed:
 verdict
 
 # zh: f"{strategy:<18} {gain:+5.1f} needs {sentences_needed(gain, by_sentence.std())}" => f"差值 {gain:+5.1f}，需要 {sentences_needed(gain, by_sentence.std())} 个句子：{strategy:<18}"
+# zh: # the n at which the margin equals the gain => # 误差幅度恰好等于提升量时的 n
 
 # %% [markdown]
 # ## Test yourself
