@@ -8,6 +8,7 @@ import pytest
 
 import decoding_lib as dl
 from decoding_lib import views
+from decoding_lib.course.cli import main
 from decoding_lib.exercises import check
 from decoding_lib.exercises.exercise import all_exercises
 from decoding_lib.language import catalogue
@@ -159,3 +160,9 @@ def test_a_lesson_is_a_deck_of_slides(folder, name):
             assert kind == "skip"
         if re.search(r"\*\*(Predict:|先猜一猜：)", cell.source):
             assert "-" not in kinds[i + 1 : i + 3]
+
+
+def test_the_command_speaks_chinese(capsys):
+    with pytest.raises(SystemExit):
+        main(["download", "--lang", "zh", "--help"])
+    assert "再把它们复制到一个文件夹" in capsys.readouterr().out

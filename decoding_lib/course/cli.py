@@ -26,12 +26,12 @@ MODELS = [
 
 def start(options: argparse.Namespace, jupyter_options: list[str]) -> int:
     folder = options.folder.expanduser().resolve()
-    dl.set_language(options.lang or "en")
+    dl.set_language("zh" if last_worked_on(folder, options.lang).startswith("zh/") else "en")
     for line in prepare(folder):
         print(line, flush=True)
     if options.no_launch:
         return 0
-    lesson = quote(last_worked_on(folder, options.lang))
+    lesson = last_worked_on(folder, options.lang)  # again, as an upgrade may have found work
     configs = [str(SETTINGS), os.environ.get("JUPYTER_CONFIG_PATH")]
     if lesson.startswith("zh/") and find_spec("jupyterlab_language_pack_zh_CN"):
         configs.append(str(SETTINGS / "zh"))
@@ -39,7 +39,10 @@ def start(options: argparse.Namespace, jupyter_options: list[str]) -> int:
     jupyter_options += ["--allow-root"] * options.allow_root
     if shared := os.environ.get("DECODING_MODEL_FOLDER"):  # kernels run in other directories
         os.environ["DECODING_MODEL_FOLDER"] = str(Path(shared).expanduser().resolve())
-    place = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{lesson}"]
+    place = [
+        f"--ServerApp.root_dir={folder}",
+        f"--LabApp.default_url=/lab/tree/{quote(lesson)}",
+    ]
     with subprocess.Popen(
         [sys.executable, "-m", "jupyterlab", *place, *jupyter_options]
     ) as lab:
@@ -81,44 +84,58 @@ def download(options: argparse.Namespace) -> int:
     (result,) = dl.generate(
         dl.load_model(folders[0], device), "I have a dream", max_new_tokens=5
     )
-    print(f"A test with {names[0]}: I have a dream{ascii(result.text)[1:-1]}")
+    text = "I have a dream" + ascii(result.text)[1:-1]
+    print(tr("A test with {name}: {text}", name=names[0], text=text))
     if options.to:
-        print("To use this folder on any machine, set DECODING_MODEL_FOLDER to its path there.")
-    print(f"This machine is ready. The lessons will run on: {device}")
+        print(
+            tr(
+                "To use this folder on any machine, set DECODING_MODEL_FOLDER to its path there."
+            )
+        )
+    print(tr("This machine is ready. The lessons will run on: {device}", device=device))
     return 0
 
 
-def main(arguments: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="decoding-course", description=dl.__doc__)
+def parse(arguments: list[str]) -> argparse.Namespace:
+    # The language comes first, as the help is written in it.
+    common = argparse.ArgumentParser(prog="decoding-course", add_help=False)
+    language = common.add_argument("--lang", choices=["en", "zh"])
+    dl.set_language(common.parse_known_args(arguments)[0].lang or "en")
+    language.help = tr("English or Chinese (for start, the default is the edition last used)")
+
+    parser = argparse.ArgumentParser(prog=common.prog, description=dl.__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     starting = commands.add_parser(
         "start",
-        help="copy or upgrade the lessons, and open the one last worked on",
-        epilog="Options after -- go to JupyterLab, such as: -- --port=9000",
+        parents=[common],
+        help=tr("copy or upgrade the lessons, and open the one last worked on"),
+        epilog=tr("Options after -- go to JupyterLab, such as: -- --port=9000"),
     )
     starting.add_argument(
         "folder",
         nargs="?",
         type=Path,
         default=Path("decoding-lessons"),
-        help="default: %(default)s",
+        help=tr("default: decoding-lessons"),
     )
-    starting.add_argument(
-        "--lang", choices=["en", "zh"], help="the edition to open (default: the one last used)"
-    )
-    starting.add_argument("--no-launch", action="store_true", help="only copy or upgrade")
-    starting.add_argument("--allow-root", action="store_true", help="as in a container")
-    fetching = commands.add_parser("download", help="fetch the models, and test this machine")
-    fetching.add_argument(
-        "models", nargs="*", help="hub names (default: the course's five, 1.7 GB)"
+    starting.add_argument("--no-launch", action="store_true", help=tr("only copy or upgrade"))
+    starting.add_argument("--allow-root", action="store_true", help=tr("as in a container"))
+    fetching = commands.add_parser(
+        "download", parents=[common], help=tr("fetch the models, and test this machine")
     )
     fetching.add_argument(
-        "--to", type=Path, metavar="FOLDER", help="also copy them to a folder"
+        "models", nargs="*", help=tr("hub names (default: the course's five, 1.7 GB)")
     )
+    fetching.add_argument(
+        "--to", type=Path, metavar="FOLDER", help=tr("also copy them to a folder")
+    )
+    return parser.parse_args(arguments)
 
+
+def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     split = arguments.index("--") if "--" in arguments else len(arguments)
-    options = parser.parse_args(arguments[:split])
+    options = parse(arguments[:split])
     try:
         return (
             start(options, arguments[split + 1 :])
@@ -129,5 +146,5 @@ def main(arguments: list[str] | None = None) -> int:
         print(f"decoding-course: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("\nStopped. Run the same command again to carry on.", file=sys.stderr)
+        print("\n" + tr("Stopped. Run the same command again to carry on."), file=sys.stderr)
         return 130

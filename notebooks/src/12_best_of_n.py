@@ -391,7 +391,7 @@ table(["words", "passes the check"], [[words, each.text] for each, words in pass
 # Nonsense passes, as long as it has the words. We asked for a *sentence*, and checked for less. The harder you select on a checker, the more you get of whatever satisfies it, meant or not. This is called **gaming** the checker. Best-of-n does it by accident, and here is what it would take to do it on purpose:
 
 # %% [markdown] zh="46a44b78"
-# 只要含有那几个词，胡话也能通过（例如“A computer computer made a desk in the office”，一台电脑电脑在办公室里做了一张桌子）。我们要的是一个*句子*，检查的却比这少。越是用力按某个检查器筛选，得到的就越是那些能满足它的东西，不管是不是你的本意。这叫**钻检查器的空子**（gaming）。Best-of-n 是无意中做到的；如果存心这么做，只需要这样：
+# 只要含有那几个词，胡话也能通过（例如“A computer is a desk in which employees carry office documents”，电脑是一张桌子，员工在里面搬办公室的文件）。我们要的是一个*句子*，检查的却比这少。越是用力按某个检查器筛选，得到的就越是那些能满足它的东西，不管是不是你的本意。这叫**钻检查器的空子**（gaming）。Best-of-n 是无意中做到的；如果存心这么做，只需要这样：
 
 # %%
 print("A bare list passes:", uses_all("cat, window, sun", "cat window sun"))
