@@ -194,6 +194,9 @@ def solution_with(name, *edit):
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_k(logits, k)"),
         solution_with("count_both_orders", "top_k(top_p(logits, p), k)", "top_p(logits, p)"),
         solution_with("penalise", "> 0", "> 1"),
+        solution_with("fair_shares", "choice)", "choice + list(model.end_ids))"),
+        "def by_vote(samples): "
+        "return max(samples, key=lambda a: sum(a.text.lower() == b.text.lower() for b in samples))",
         solution_with("safe_text", "range(len(text))", "range(1, len(text))"),
         solution_with("narrowest_width", "!= best", "!= best and width < model.vocab_size"),
         solution_with("sentences_needed", "int(level) + 1", "min(int(level) + 1, 10_000)"),

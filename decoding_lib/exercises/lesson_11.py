@@ -67,8 +67,8 @@ FAIR_SHARES = Exercise(
         for names in ["Paris,Rome", "New Delhi,Paris", "New York,New Delhi,Rome"]
     ],
     lambda rng: (
-        *random_start(rng, 8, can_end=False),
-        [[i, *random_tokens(rng, 8, 3, 0)] for i in range(pick(rng, 1, 2, 5))],
+        *random_start(rng, 8),
+        [[i, *random_tokens(rng, 6, 3, 0)] for i in range(pick(rng, 1, 2, 5))],
     ),
     generated=30,
 )

@@ -34,7 +34,8 @@ a, b, c, d = Sample("54", -2.0), Sample("63", -1.0), Sample("56", -1.5), Sample(
 
 BY_VOTE = Exercise(
     by_vote,
-    [([b, c, c],), ([a, c, d],), ([a, b],), ([Sample("5", -1.0), c, d],)],
+    [([b, c, c],), ([a, c, d],), ([a, b],), ([Sample("5", -1.0), c, d],)]
+    + [([Sample(text, -1.0) for text in ["Yes", "yes", "Yes.", "No", "No"]],)],
     lambda rng: (random_samples(rng),),
     usable=as_one_of,
 )

@@ -93,23 +93,22 @@ sorted(expanded.items(), key=lambda item: -item[1])
 #
 # A beam is a pair, `(tokens, logprob)`: its new ids, and that sum. You get a list of `beams`, and a tensor `logprobs`, in which `logprobs[i][token]` is the log-probability of `token` after beam `i`.
 #
-# Return the best `count` extended beams, as a list of such pairs, best first. Leave out impossible tokens, whose log-probability is `-inf`. (If your version turns out slow on GPT-2's 50,000 tokens, come back for hint 3.)
+# Return the best `count` extended beams, as a list of such pairs, best first. Leave out impossible tokens, whose log-probability is `-inf`.
+#
+# A Python loop over GPT-2's 50,000 tokens would make this lesson take many minutes. But only a beam's best `count` tokens can survive, and torch finds those at once: `values, ids = row.topk(min(count, len(row)))`.
 #
 # ??? Hint 1
 #     Follow the cell above: one list of all the longer beams, sorted, then cut. What takes the place of its `*`?
 #
 # ??? Hint 2
-#     For each beam and its row, make `(tokens + [token], logprob + value)` for each token. Sort all of them with `key=lambda beam: -beam[1]`, and keep `[:count]`.
-#
-# ??? Hint 3
-#     That is slow on 50,000 tokens, and only a beam's best `count` tokens can survive. `best = row.topk(min(count, len(row)))` finds those: loop over `zip(best.indices.tolist(), best.values.tolist())`.
+#     For each beam and its row, loop over `zip(ids.tolist(), values.tolist())`, and make `(tokens + [token], logprob + value)`. Sort all of them with `key=lambda beam: -beam[1]`, and keep `[:count]`.
 #
 # ??? Solution
 #     {{solution best_extensions}}
 #
 #     This version ranks all the rows at once. `[:, None]` stands the beams' sums in a column, so that each is added to its own row. `flatten` lays the rows end to end, `topk` finds the highest, and `divmod` turns a position back into a row and a token: it divides, and gives the remainder too.
 
-# %% [markdown] zh="531b2421"
+# %% [markdown] zh="082565b3"
 # ??? 看答案
 #     “The dog has”（那只狗有）后来居上。它有这个机会，是因为我们保留了第二名。
 #
@@ -121,16 +120,15 @@ sorted(expanded.items(), key=lambda item: -item[1])
 #
 # 一个束是一个二元组 `(tokens, logprob)`：它新写的 id，以及上面那个和。你会拿到列表 `beams` 和张量 `logprobs`，其中 `logprobs[i][token]` 是第 `i` 条束之后出现 `token` 的对数概率。
 #
-# 返回扩展后最好的 `count` 条束，形式是这种二元组的列表，最好的在前。不可能的词元（对数概率为 `-inf`）要略去。（如果你的版本在 GPT-2 的五万个词元上太慢，再回来看提示 3。）
+# 返回最好的 `count` 个扩展后的束：一个由这样的二元组组成的列表，最好的在前。不要包含不可能的词元，它们的对数概率是 `-inf`。
+#
+# 如果用 Python 循环遍历 GPT-2 的 50,000 个词元，这一课要跑上好多分钟。不过每个束只有最好的 `count` 个词元可能留下，而 torch 一下就能找出它们：`values, ids = row.topk(min(count, len(row)))`。
 #
 # ??? 提示 1
 #     照着上面的单元格来：把所有加长的束放进一个列表，排序，再截断。那里的 `*` 现在该换成什么？
 #
 # ??? 提示 2
-#     对每条束和它那一行，为每个词元构造 `(tokens + [token], logprob + value)`。用 `key=lambda beam: -beam[1]` 给它们一起排序，保留 `[:count]`。
-#
-# ??? 提示 3
-#     词表有五万个词元时这样很慢，而每条束只有最好的 `count` 个词元可能留下。`best = row.topk(min(count, len(row)))` 能找出它们：遍历 `zip(best.indices.tolist(), best.values.tolist())` 即可。
+#     对每个束和它的那一行，遍历 `zip(ids.tolist(), values.tolist())`，构造 `(tokens + [token], logprob + value)`。用 `key=lambda beam: -beam[1]` 把它们全部排序，再保留 `[:count]`。
 #
 # ??? 答案
 #     {{solution best_extensions}}

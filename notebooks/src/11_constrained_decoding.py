@@ -450,7 +450,7 @@ check(apply_mask)
 # %% [markdown]
 # ### Experiment: the odds without distortion · 10 min · medium
 #
-# With a short list we can do better than a mask: score each whole choice. `prompt` is a list of ids, and `choices` is a list of such lists. Return the choices' probabilities, scaled to add up to 1. Once it passes, the cell compares that with what the mask writes, on the real model.
+# With a short list we can do better than a mask: score each whole choice, with no end-of-text after it. `prompt` is a list of ids, and `choices` is a list of such lists. Return the choices' probabilities, scaled to add up to 1. Once it passes, the cell compares that with what the mask writes, on the real model.
 #
 # ??? Hint
 #     `dl.replay(model, prompt, choice).logprob` is a choice's log-probability.
@@ -460,10 +460,10 @@ check(apply_mask)
 #
 #     The real model falls for the toy's trick. The mask writes New Delhi most of the time, although the model finds Paris the likelier of the two.
 
-# %% [markdown] zh="6ae385dd"
+# %% [markdown] zh="e9d309ad"
 # ### 做实验：没有扭曲的概率 · 10 分钟 · 中等
 #
-# 选项不多时，有比掩码更好的办法：给每个完整的选项打分。`prompt` 是 id 的列表，`choices` 是由这样的列表组成的列表。返回各选项的概率，并缩放到总和为 1。通过之后，单元格会在真实的模型上把它与掩码写出的结果作比较。
+# 选项不多时，有比掩码更好的办法：给每个完整的选项打分，后面不加文本结束符。`prompt` 是 id 的列表，`choices` 是由这样的列表组成的列表。返回各选项的概率，并缩放到总和为 1。通过之后，单元格会在真实的模型上把它与掩码写出的结果作比较。
 #
 # ??? 提示
 #     `dl.replay(model, prompt, choice).logprob` 就是一个选项的对数概率。
