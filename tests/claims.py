@@ -173,10 +173,13 @@ def lesson_14(gains, spread, scores, sentences_needed):
     assert all(gains[name][2] < -5 for name in ["random", "top-p 0.9"])
     assert all(gains[name][1] < 0 < gains[name][2] for name in ["beam 4", "MBR of 8, T = 0.7"])
     assert gains["beam 4"][0] > 0 and 150 < sentences_needed(1, spread) < 250
-    assert (
-        2 * np.std(np.subtract(scores["random"], scores["greedy"])) / 10**0.5
-        < -gains["random"][0]
-    )
+    for name in ["random", "top-p 0.9"]:  # a handful for an even chance, so 30 will do
+        assert (
+            sentences_needed(
+                gains[name][0], np.std(np.subtract(scores[name], scores["greedy"]))
+            )
+            <= 12
+        )
 
 
 def check_claims(number, variables):

@@ -376,7 +376,7 @@ verdict
 #     Not in general. It finds the likeliest token at each step, and a slightly worse token may lead to a far better text.
 #
 # ??? A greedy text is looping. Will it get out if you give it more tokens?
-#     Almost never. Each repeat raises the probability of the next.
+#     Almost never. Repeats tend to make the next one likelier.
 #
 # ??? When is greedy search a good choice?
 #     When the answer is short and there is one right answer, such as a label or a fact copied from the prompt.
@@ -385,18 +385,18 @@ verdict
 #
 # - Greedy search takes the `argmax` at each step, so one prompt gives one text.
 # - It cannot see past the next token, and exhaustive search costs too much.
-# - On open-ended text it loops, and each repeat strengthens the loop.
+# - On open-ended text it loops, and repeats tend to strengthen the loop.
 #
 # **Sources:** Holtzman et al. (2020), [The Curious Case of Neural Text Degeneration](https://arxiv.org/abs/1904.09751); Xu et al. (2022), [Learning to Break the Loop](https://arxiv.org/abs/2206.02369). The toy tree's numbers are from von Platen (2020), [How to generate text](https://huggingface.co/blog/how-to-generate).
 
-# %% [markdown] zh="8f4139e2"
+# %% [markdown] zh="bb8f6377"
 # ## 自测
 #
 # ??? 贪心搜索能找到概率最大的文本吗？
 #     一般不能。它找到的是每一步概率最大的词元，而一个稍差的词元可能通向好得多的文本。
 #
 # ??? 一段贪心生成的文本正在循环。多给它一些词元，它能走出来吗？
-#     几乎不可能。每重复一次，下一次重复的概率就更高。
+#     几乎不可能。重复往往会让下一次重复更可能发生。
 #
 # ??? 什么时候适合用贪心搜索？
 #     答案很短、而且只有一个正确答案的时候，比如一个标签，或者从提示词中抄出的一个事实。
@@ -405,6 +405,6 @@ verdict
 #
 # - 贪心搜索每一步都取 `argmax`，所以一个提示词只对应一段文本。
 # - 它看不到下一个词元之后的情况，而穷举搜索的代价又太高。
-# - 写开放式文本时它会循环，每次重复都让循环更牢固。
+# - 写开放式文本时它会循环，而重复往往让循环更牢固。
 #
 # **来源：** Holtzman 等（2020），[The Curious Case of Neural Text Degeneration](https://arxiv.org/abs/1904.09751)；Xu 等（2022），[Learning to Break the Loop](https://arxiv.org/abs/2206.02369)。玩具树中的数字取自 von Platen（2020），[How to generate text](https://huggingface.co/blog/how-to-generate)。

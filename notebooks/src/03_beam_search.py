@@ -91,11 +91,11 @@ sorted(expanded.items(), key=lambda item: -item[1])
 #
 # ### Build it: one step
 #
-# A beam is a pair, `(tokens, logprob)`: its new ids, and that sum. You get a list of `beams`, and a tensor `logprobs`, in which `logprobs[i][token]` is the log-probability of `token` after beam `i`.
+# A beam is a pair, `(tokens, logprob)`: a list of its new token ids, and that sum, as in `([12, 7], -1.6)`. You get a list of `beams`, and a tensor `logprobs`, in which `logprobs[i][token]` is the log-probability of `token` after beam `i`.
 #
 # Return the best `count` extended beams, as a list of such pairs, best first. Leave out impossible tokens, whose log-probability is `-inf`.
 #
-# A Python loop over GPT-2's 50,000 tokens would make this lesson take many minutes. But only a beam's best `count` tokens can survive, and torch finds those at once: `values, ids = row.topk(min(count, len(row)))`.
+# A Python loop over GPT-2's 50,000 tokens would make this lesson take many minutes. But only a beam's best `count` tokens can survive, and torch finds those at once: with `row = logprobs[i]`, `values, ids = row.topk(min(count, len(row)))`. Turn each into a list with `.tolist()`.
 #
 # ??? Hint 1
 #     Follow the cell above: one list of all the longer beams, sorted, then cut. What takes the place of its `*`?
@@ -108,7 +108,7 @@ sorted(expanded.items(), key=lambda item: -item[1])
 #
 #     This version ranks all the rows at once. `[:, None]` stands the beams' sums in a column, so that each is added to its own row. `flatten` lays the rows end to end, `topk` finds the highest, and `divmod` turns a position back into a row and a token: it divides, and gives the remainder too.
 
-# %% [markdown] zh="082565b3"
+# %% [markdown] zh="9c7d48f5"
 # ??? 看答案
 #     “The dog has”（那只狗有）后来居上。它有这个机会，是因为我们保留了第二名。
 #
@@ -118,17 +118,17 @@ sorted(expanded.items(), key=lambda item: -item[1])
 #
 # ### 动手实现：一步
 #
-# 一个束是一个二元组 `(tokens, logprob)`：它新写的 id，以及上面那个和。你会拿到列表 `beams` 和张量 `logprobs`，其中 `logprobs[i][token]` 是第 `i` 条束之后出现 `token` 的对数概率。
+# 一个束是一个二元组 `(tokens, logprob)`：它新写的词元 id 的列表，以及上面那个对数概率之和，例如 `([12, 7], -1.6)`。你会拿到列表 `beams` 和张量 `logprobs`，其中 `logprobs[i][token]` 是第 `i` 条束之后出现 `token` 的对数概率。
 #
-# 返回最好的 `count` 个扩展后的束：一个由这样的二元组组成的列表，最好的在前。不要包含不可能的词元，它们的对数概率是 `-inf`。
+# 返回最好的 `count` 条扩展后的束：一个由这样的二元组组成的列表，最好的在前。不要包含不可能的词元，它们的对数概率是 `-inf`。
 #
-# 如果用 Python 循环遍历 GPT-2 的 50,000 个词元，这一课要跑上好多分钟。不过每个束只有最好的 `count` 个词元可能留下，而 torch 一下就能找出它们：`values, ids = row.topk(min(count, len(row)))`。
+# 如果用 Python 循环遍历 GPT-2 的 五万个词元，这一课要跑上好多分钟。不过每条束只有最好的 `count` 个词元可能留下，而 torch 一下就能找出它们：令 `row = logprobs[i]`，则 `values, ids = row.topk(min(count, len(row)))`。再用 `.tolist()` 把它们变成列表。
 #
 # ??? 提示 1
 #     照着上面的单元格来：把所有加长的束放进一个列表，排序，再截断。那里的 `*` 现在该换成什么？
 #
 # ??? 提示 2
-#     对每个束和它的那一行，遍历 `zip(ids.tolist(), values.tolist())`，构造 `(tokens + [token], logprob + value)`。用 `key=lambda beam: -beam[1]` 把它们全部排序，再保留 `[:count]`。
+#     对每条束和它的那一行，遍历 `zip(ids.tolist(), values.tolist())`，构造 `(tokens + [token], logprob + value)`。用 `key=lambda beam: -beam[1]` 把它们全部排序，再保留 `[:count]`。
 #
 # ??? 答案
 #     {{solution best_extensions}}

@@ -200,10 +200,10 @@ table(["T", "of 8 texts: repeat themselves", "have a tail token"], counts)
 # zh: "have a tail token" => "含尾部词元的"
 
 # %% [markdown]
-# Cold texts loop, as greedy ones do, and hot ones fall into the tail. Around 0.7 the two together are rarest, though neither is ruled out. At 100 the model hardly has a say:
+# Cold texts loop, as greedy ones do, and hot ones fall into the tail. From about 0.5 to 0.8 the two together are rarest, though neither is ruled out. At 100 the model hardly has a say:
 
-# %% [markdown] zh="1f5cadf4"
-# 低温的文本像贪心搜索那样陷入循环，高温的文本则掉进尾部。在 0.7 附近，两种问题合起来最少，但哪一种都没有被排除。到了 100，模型几乎说不上话了（写出的只是一堆互不相干的单词和碎片）：
+# %% [markdown] zh="b5e355eb"
+# 低温的文本像贪心搜索那样陷入循环，高温的文本则掉进尾部。大约在 0.5 到 0.8 之间，两种问题合起来最少，但哪一种都没有被排除。到了 100，模型几乎说不上话了（写出的只是一堆互不相干的单词和碎片）：
 
 # %% tags=["nbval-ignore-output"]
 sample_at(100)

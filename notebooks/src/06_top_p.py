@@ -255,14 +255,14 @@ table(
 #
 # ## Where it breaks
 #
-# A flat distribution has a nucleus of thousands, and not all of them are good. No single token is absurd, but the text **drifts**. Here is $p = 0.92$ at two temperatures.
+# A flat distribution has a nucleus of thousands, and not all of them are good. Some odd ones still get through, and the text **drifts**. Here is $p = 0.92$ at two temperatures.
 
-# %% [markdown] zh="66c0b16c"
+# %% [markdown] zh="8b774067"
 # 先降温，领先者分到的质量更多，于是更少的词元就能达到 $p$。transformers 的顺序是先温度，再 top-k，最后 top-p。
 #
 # ## 哪里会出问题
 #
-# 平坦的分布有成千上万个词元在核里，它们并不都是好的。没有哪个词元单独看来很荒唐，文本却会**漂移**（drift）。下面是 $p = 0.92$ 在两种温度下的结果（提示词意为“要泡一杯好茶，首先”）。
+# 平坦的分布有成千上万个词元在核里，它们并不都是好的。有些古怪的词元仍会漏进来，文本于是**漂移**（drift）。下面是 $p = 0.92$ 在两种温度下的结果（提示词意为“要泡一杯好茶，首先”）。
 
 # %%
 TEA = "To make a good cup of tea, first"

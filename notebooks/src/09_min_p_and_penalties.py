@@ -562,7 +562,7 @@ verdict
 #     Yes. The floor is $0.1 \times 0.04 = 0.004$.
 #
 # ??? Which penalty grows as a long text goes on using "the"?
-#     The frequency penalty. In time it pushes out even words that the grammar needs.
+#     The frequency penalty. In time it pushes down even the commonest words, and the text has to steer round them.
 #
 # ??? You copy your settings from llama.cpp to transformers, and the text gets wilder. Why?
 #     transformers applies temperature before the cuts, so above $T = 1$ more tokens survive. llama.cpp also had top-p and min-p on by default.
@@ -575,14 +575,14 @@ verdict
 #
 # **Sources:** Nguyen et al. (2024), [Turning Up the Heat: Min-p Sampling](https://arxiv.org/abs/2407.01082); transformers' `generation/utils.py`; vLLM's `v1/sample/sampler.py` and, at commit `0035860`, `model_executor/layers/utils.py`; llama.cpp's `common/common.h`, and `init_sampler` in its server.
 
-# %% [markdown] zh="8c779da7"
+# %% [markdown] zh="75216dd2"
 # ## 自测
 #
 # ??? 第一名的概率是 0.04，min-p 是 0.1。概率为 0.01 的词元能留下吗？
 #     能。门槛是 $0.1 \times 0.04 = 0.004$。
 #
 # ??? 长文本不断用到“the”（英语里最常用的词）时，哪种惩罚会越来越大？
-#     频率惩罚。时间一长，连语法必需的词也会被它挤掉。
+#     频率惩罚。时间一长，连最常用的词也会被它压下去，文本只好绕着它们走。
 #
 # ??? 你把设置从 llama.cpp 照搬到 transformers，文本变得更狂野了。为什么？
 #     transformers 在截断之前应用温度，所以 $T = 1$ 以上时会有更多词元留下。另外，llama.cpp 默认还开着 top-p 和 min-p。

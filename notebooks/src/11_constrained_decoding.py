@@ -348,10 +348,10 @@ print(
 # zh: f"{short.text}\nfinished: {short.finished}, outcome: {dl.constraints.outcome(short, PET)}" => f"{short.text}\n是否写完：{short.finished}，结果：{dl.constraints.outcome(short, PET)}"
 
 # %% [markdown]
-# **Valid is not true.** If the right answer is not on the menu, you get a wrong one in perfect form. Leave a way out, such as `"other"`.
+# **Valid is not true.** If the right answer is not on the menu, you get a wrong one in perfect form. A way out, such as `"other"`, helps only if the model takes it. This small one does not, so test yours.
 
-# %% [markdown] zh="d58d5ddd"
-# **合法不等于真实。** 如果正确答案不在菜单上，你得到的就是一个格式完美的错误答案。请留一条退路，比如 `"other"`（其他）。（下面的提示词说 Kiwi 是一只 45 岁的鹦鹉，而 schema 里没有鹦鹉，年龄也最多只到 30。）
+# %% [markdown] zh="428b322d"
+# **合法不等于真实。** 如果正确答案不在菜单上，你得到的就是一个格式完美的错误答案。可以留一条退路，比如 `"other"`（其他），但要模型肯走才有用。这个小模型就不肯走，所以请测一测你的模型。（下面的提示词说 Kiwi 是一只 45 岁的鹦鹉，而 schema 里没有鹦鹉，年龄也最多只到 30。）
 
 # %%
 PARROT = 'Kiwi is a parrot, aged 45. Give its "name", "species" and "age" in JSON.'
@@ -423,7 +423,7 @@ print("Same ids:", output[0].tolist() == ours.prompt + ours.token_ids)
 #
 # ### Find the bug: a mask that leaks · 5 min · easy
 #
-# `allowed` holds `True` or `False` for each token, and the others should end at `-inf`. This mask lets forbidden tokens through, and on GPT-2 it lets nothing else through.
+# `allowed` holds `True` or `False` for each token, and the others should end at `-inf`. This mask lets forbidden tokens through, and on GPT-2 it seldom lets anything else through.
 #
 # ??? Hint
 #     What logit does a forbidden token get? GPT-2's logits are often near −90.
@@ -431,12 +431,12 @@ print("Same ids:", output[0].tolist() == ours.prompt + ours.token_ids)
 # ??? Solution
 #     {{solution apply_mask}}
 
-# %% [markdown] zh="afac732e"
+# %% [markdown] zh="266477f9"
 # ## 练习
 #
 # ### 找错：会漏的掩码 · 5 分钟 · 简单
 #
-# `allowed` 为每个词元给出 `True` 或 `False`，不被允许的词元最终应为 `-inf`。这个掩码会放过被禁止的词元，而在 GPT-2 上，它放过的只有这些词元。
+# `allowed` 为每个词元给出 `True` 或 `False`，不被允许的词元最终应为 `-inf`。这个掩码会放过被禁止的词元，而在 GPT-2 上，它放过的几乎只有这些词元。
 #
 # ??? 提示
 #     被禁止的词元得到的 logit 是多少？GPT-2 的 logit 常常在 −90 左右。
@@ -463,7 +463,7 @@ check(apply_mask)
 # %% [markdown] zh="e9d309ad"
 # ### 做实验：没有扭曲的概率 · 10 分钟 · 中等
 #
-# 选项不多时，有比掩码更好的办法：给每个完整的选项打分，后面不加文本结束符。`prompt` 是 id 的列表，`choices` 是由这样的列表组成的列表。返回各选项的概率，并缩放到总和为 1。通过之后，单元格会在真实的模型上把它与掩码写出的结果作比较。
+# 选项不多时，有比掩码更好的办法：给每个完整的选项打分，后面不加结束符。`prompt` 是 id 的列表，`choices` 是由这样的列表组成的列表。返回各选项的概率，并缩放到总和为 1。通过之后，单元格会在真实的模型上把它与掩码写出的结果作比较。
 #
 # ??? 提示
 #     `dl.replay(model, prompt, choice).logprob` 就是一个选项的对数概率。

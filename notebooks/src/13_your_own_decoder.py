@@ -375,14 +375,14 @@ batch_explorer(model, network, "\n".join(TEXTS), generate)
 # %% [markdown]
 # ## Where it breaks
 #
-# **Padding fails silently.** Without the mask, a short prompt reads the filler as text. Without the positions, it seems to start in the middle of a page. Neither raises an error, and the longest prompt, which has no padding, stays right. So test a batch against each prompt by itself.
+# **Padding fails silently.** Without the mask, a short prompt reads the filler as text. Without the positions, it seems to start in the middle of a page, which matters to GPT-2. (SmolLM2 goes only by the distances between tokens, and does not notice.) Neither raises an error, and the longest prompt, which has no padding, stays right. So test a batch against each prompt by itself.
 #
 # **Printing each token as it comes** is called **streaming**, and it has two traps. A token can be half a character (lesson 00). And a **stop string**, a text at which you want to end, can span several tokens.
 
-# %% [markdown] zh="99dd8a0f"
+# %% [markdown] zh="faafdc8f"
 # ## 哪里会出问题
 #
-# **填充出错时悄无声息。** 没有掩码，短提示词会把占位符当成文本来读。没有位置，它就像是从一页的中间开始的。两种情况都不报错，而最长的提示词没有填充，结果依然正确。所以要拿每个提示词单独运行的结果来检验批处理。
+# **填充出错时悄无声息。** 没有掩码，短提示词会把占位符当成文本来读。没有位置，它就像是从一页的中间开始的，这对 GPT-2 有影响。（SmolLM2 只看词元之间的距离，察觉不到。）两种情况都不报错，而最长的提示词没有填充，结果依然正确。所以要拿每个提示词单独运行的结果来检验批处理。
 #
 # **每生成一个词元就打印出来**叫作**流式输出**（streaming），它有两个陷阱。一个词元可能只是半个字符（第 00 课）。而**停止字符串**，即你希望在那里结束的一段文字，可能跨越好几个词元。（下例中 `Q:` 表示提问，`A:` 表示回答，我们想在下一个提问开始之前停下。）
 

@@ -288,14 +288,14 @@ plots.lines(
 # zh: "a gain of 1 point" => "1 分的提升"
 
 # %% [markdown]
-# Ten sentences expose a bad strategy. A gain of one point takes about two hundred. Whoever tunes settings on a handful of examples is mostly choosing noise.
+# Thirty sentences expose a bad strategy. A gain of one point takes about two hundred. Whoever tunes settings on a handful of examples is mostly choosing noise.
 #
 # ### Width and length penalty
 #
 # This sweep is too slow to run here. It was recorded on all 96 sentences, with 95% intervals, by `python -m tools.record_beam_sweep` in the course's repository.
 
-# %% [markdown] zh="5d77e780"
-# 十个句子就足以暴露一个糟糕的策略。要看出一分的提升，则需要两百个左右。只凭寥寥几个例子调设置，挑中的多半是噪声。
+# %% [markdown] zh="05aefdd9"
+# 三十个句子就足以暴露一个糟糕的策略。要看出一分的提升，则需要两百个左右。只凭寥寥几个例子调设置，挑中的多半是噪声。
 #
 # ### 束宽与长度惩罚
 #
@@ -509,9 +509,9 @@ check(margin)
 # ??? Solution
 #     {{solution sentences_needed}}
 #
-#     A handful is enough for the bad strategies, and the close ones need far more than we have. Those figures are rough, since each rests on a gain that is itself uncertain.
+#     The bad strategies need a handful, and the close ones far more than we have. At those counts you have only about an even chance of seeing the gain, so plan for two or three times as many.
 
-# %% [markdown] zh="805849d5"
+# %% [markdown] zh="9f985e1d"
 # ### 做实验：多少个句子才能见分晓？ · 10 分钟 · 中等
 #
 # 返回使误差幅度 `2 * spread / n ** 0.5` 小于 `abs(gain)` 的最小 $n$。通过之后，单元格会代入每种策略实测的差值。先猜一猜。
@@ -522,7 +522,7 @@ check(margin)
 # ??? 答案
 #     {{solution sentences_needed}}
 #
-#     对糟糕的策略，几个句子就够了；而难分高下的那些，所需的句子远多于我们现有的。这些数字只是粗略估计，因为它们所依据的提升量本身就不确定。
+#     糟糕的策略只需要几个句子；而难分高下的那些，所需的句子远多于我们现有的。句子刚好这么多时，看出差别的机会大约只有一半，所以请按两三倍来准备。
 
 
 # %%
