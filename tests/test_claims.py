@@ -291,6 +291,7 @@ def test_10_on_fresh_text_the_smaller_model_guesses_better_than_lookup(gpt2):
         assert mean(step.rank == 1 for step in steps) > max(0.5, looked_up(each))
 
 
+@pytest.mark.slow
 def test_10_lookup_is_right_more_often_when_the_answer_quotes_code():
     codes = [
         "def greet(names):\n    for s in names:\n        print('Hello, ' + s + '!')\n"
@@ -338,6 +339,7 @@ def test_11_a_mask_labels_well_only_once_the_answer_is_begun():
     assert right[0] <= 5 and right[1] == 8
 
 
+@pytest.mark.slow
 def test_11_a_mask_overrules_less_if_the_prompt_describes_the_format():
     model = dl.load_model(INSTRUCT)
     for thing, keys in [("person", ["name", "city"]), ("book", ["title", "author"])]:
@@ -380,6 +382,7 @@ def test_13_without_mask_or_positions_only_gpt2s_longest_prompt_stays_right(gpt2
         assert [*map(dl.metrics.same_distribution, rows, right)] == [False] * 8 + [True]
 
 
+@pytest.mark.slow
 def test_14_free_sampling_translates_worse_than_any_search():
     model = dl.load_model("google-t5/t5-small")
     sources, references = zip(*read_pairs(dl.DATA / "sentence_pairs.csv")[48:78])
