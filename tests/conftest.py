@@ -12,7 +12,7 @@ hypothesis.settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """`-m quick` selects the tests that need no real model, kernel, browser or build."""
     for item in items:
-        real_model = {"gpt2", "smol"} & set(getattr(item, "fixturenames", []))
+        real_model = {"gpt2", "smol", "instruct", "t5"} & set(getattr(item, "fixturenames", []))
         if item.path.suffix == ".py" and not real_model and not item.get_closest_marker("slow"):
             item.add_marker("quick")
         # In a parallel run, a notebook's cells stay together, and so do tests that share a model.
@@ -28,6 +28,16 @@ def gpt2():
 @pytest.fixture(scope="module")
 def smol():
     return dl.load_model(SMOL)
+
+
+@pytest.fixture(scope="module")
+def instruct():
+    return dl.load_model("HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+@pytest.fixture(scope="module")
+def t5():
+    return dl.load_model("google-t5/t5-small")
 
 
 @pytest.fixture(autouse=True)

@@ -1,65 +1,38 @@
-"""What the lessons say in general, tried on prompts and seeds that no lesson uses."""
+"""What lessons 00 to 08 say in general, tried on prompts and seeds that they do not use."""
 
-import json
 from functools import partial
 from math import log2
 from statistics import mean, median
 
+import numpy as np
 import pytest
 import torch
 
 import decoding_lib as dl
 from decoding_lib import filters as f
-from decoding_lib.constraints import json_schema, one_of
-from decoding_lib.metrics import chrf, has_word, isotropy, paired_difference, perplexity
-from decoding_lib.strategies import beam_search, contrastive_search, greedy, sample
-from decoding_lib.strategies.bare import left_pad
-from decoding_lib.strategies.best_of_n import by_checker, by_likelihood, by_vote, sample_pools
+from decoding_lib.metrics import (
+    coherence,
+    diversity,
+    isotropy,
+    paired_difference,
+    perplexity,
+)
+from decoding_lib.strategies import beam_search, contrastive_search, greedy, gumbel_draw, sample
 from decoding_lib.strategies.contrastive import contrastive_scores
+from decoding_lib.strategies.sampling import draw
 from decoding_lib.strategies.speculative import look_up
-from decoding_lib.texts import human_passages, read_pairs
-
-INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PROMPTS = [
-    "The museum opens at",
-    "My grandmother used to",
-    "After the storm, the",
-    "Scientists have long wondered",
-    "The best way to learn",
-    "She looked at the map and",
-    "Our new office is",
-    "Yesterday the council",
-]
-
-
-def heat(t):
-    return partial(f.temperature, t=t)
-
-
-def repeating(results):
-    """How many texts repeat a run of four tokens."""
-    runs = [list(zip(*(each.token_ids[i:] for i in range(4)))) for each in results]
-    return sum(len(set(each)) < len(each) for each in runs)
-
-
-def with_tail(results):
-    return sum(any(step.rank > 1000 for step in each.steps) for each in results)
-
-
-def samples(model, *filters, length=40):
-    return dl.run_many(sample, model, PROMPTS, length, seed=1, filters=filters)
-
-
-def looked_up(result):
-    """The share of a text's tokens that prompt lookup would guess."""
-    ids = result.token_ids
-    return mean(look_up(result.prompt + ids[:i], 1) == [each] for i, each in enumerate(ids))
+from decoding_lib.texts import human_passages
+from tests.fresh import PROMPTS, heat, repeating, rows_along, samples, surprise, with_tail
 
 
 def test_00_a_trailing_space_changes_nearly_all_of_the_distribution(gpt2):
     for text in PROMPTS:
         plain, spaced = gpt2.logits([gpt2.encode(text), gpt2.encode(f"{text} ")]).softmax(-1)
         assert torch.minimum(plain, spaced).sum() < 0.05
+
+
+def test_00_gpt2s_logits_are_so_low_that_a_bare_exp_often_gives_0(gpt2):
+    assert (gpt2.logits([*map(gpt2.encode, PROMPTS)]).exp().sum(-1) == 0).sum() >= 4
 
 
 def test_01_03_people_use_unlikely_tokens_but_reach_the_tail_less_than_sampling(gpt2):
@@ -70,6 +43,31 @@ def test_01_03_people_use_unlikely_tokens_but_reach_the_tail_less_than_sampling(
     for person in human[:4]:
         (search,) = dl.generate(gpt2, person.prompt, num_beams=4, max_new_tokens=20)
         assert min(s.prob for s in person.steps[:20]) < min(s.prob for s in search.steps) / 10
+
+
+def test_01_a_tiny_change_moves_darts_but_not_gumbel_draws(gpt2):
+    rows = rows_along(gpt2, samples(gpt2, length=16))
+    nudged = rows + 0.003 * torch.randn(rows.shape, generator=torch.Generator().manual_seed(0))
+    darts, gumbels = (
+        sum(
+            pick(a, np.random.default_rng(i)) != pick(b, np.random.default_rng(i))
+            for i, (a, b) in enumerate(zip(rows, nudged))
+        )
+        for pick in (draw, gumbel_draw)
+    )
+    assert darts >= 5 and gumbels <= 1
+
+
+def test_01_04_06_the_tail_is_mostly_small_and_one_setting_varies_by_step(gpt2):
+    rows = rows_along(gpt2, samples(gpt2, length=16))
+    probs, cooled = rows.softmax(-1), (rows / 0.7).softmax(-1).amax(-1)
+    assert (1 - probs.topk(1000).values.sum(-1)).median() < 0.06
+    assert cooled.min() < 0.15 and cooled.max() > 0.95
+    flat, peaked = (
+        median(int(f.top_p(row, 0.92).isfinite().sum()) for row in rows[which])
+        for which in (probs.amax(-1) < 0.1, probs.amax(-1) > 0.8)
+    )
+    assert flat > 500 and peaked < 5
 
 
 def test_02_10_greedy_search_loops_and_grows_surer_and_only_then_lookup_is_right(gpt2):
@@ -130,6 +128,25 @@ def test_03_an_ngram_ban_spoils_a_name(gpt2):
         assert plain == f" {city}" != banned
 
 
+def test_03_a_higher_length_penalty_gives_longer_texts(gpt2):
+    texts = ["Let me know what you think in the", "I hope this helps. Good"]
+    texts += ["The police declined to", "Click here to read the full"]
+    search = partial(beam_search, width=3, early_stopping="never")
+    low, high = (dl.run_many(search, gpt2, texts, 12, length_penalty=x) for x in (0, 2))
+    assert all(len(a.steps) < len(b.steps) for a, b in zip(low, high))
+
+
+def test_03_doubling_the_width_usually_gains_but_not_always(gpt2):
+    narrow, wide = (dl.run_many(beam_search, gpt2, PROMPTS, 14, width=w) for w in (1, 2))
+    assert 4 <= sum(b.logprob > a.logprob + 0.01 for a, b in zip(narrow, wide)) < 8
+
+
+def test_03_ending_at_once_is_likelier_than_a_long_beam(gpt2):
+    (end,) = gpt2.end_ids
+    for each in dl.run_many(beam_search, gpt2, PROMPTS[1:], 24, length_penalty=0):
+        assert dl.replay(gpt2, each.prompt, [end]).logprob > each.logprob
+
+
 def test_04_cold_texts_loop_and_hot_ones_reach_the_tail(gpt2):
     cold, middling, hot = (samples(gpt2, heat(t)) for t in (0.1, 0.7, 1.2))
     assert repeating(cold) >= 5 and with_tail(cold) == 0
@@ -144,6 +161,13 @@ def test_05_a_cut_removes_the_tail_but_not_the_loops_and_its_mass_swings(gpt2):
         assert max(masses) - min(masses) > 0.5
 
 
+def test_05_08_a_huge_temperature_is_noise_with_full_diversity_unless_cut(gpt2):
+    noise = samples(gpt2, heat(100), length=16)
+    cut = samples(gpt2, heat(100), partial(f.top_k, k=50), length=16)
+    assert 2 * max(map(surprise, cut)) < min(map(surprise, noise))
+    assert all(diversity(each.text) == 1 for each in noise)
+
+
 def test_06_the_nucleus_breathes_and_cooling_trades_rare_tokens_for_repeats(gpt2):
     assert repeating(samples(gpt2, partial(f.top_p, p=0.1))) >= 5
     warm, cool = (samples(gpt2, heat(t), partial(f.top_p, p=0.92), length=50) for t in (1, 0.7))
@@ -155,6 +179,12 @@ def test_06_the_nucleus_breathes_and_cooling_trades_rare_tokens_for_repeats(gpt2
 def test_06_a_nucleus_of_a_tenth_is_usually_one_token(gpt2):
     for each in samples(gpt2, partial(f.top_p, p=0.1), length=30):
         assert mean(step.kept_count == 1 for step in each.steps) > 0.5
+
+
+def test_06_heat_grows_the_nucleus(gpt2):
+    for text in PROMPTS:
+        warm, hot = (dl.peek(gpt2, text, [heat(t), partial(f.top_p, p=0.92)]) for t in (1, 1.5))
+        assert hot.kept_count > max(2000, 2 * warm.kept_count)
 
 
 def test_07_09_what_ends_smollm2s_loops(smol):
@@ -219,6 +249,26 @@ def test_07_contrastive_search_copies_a_name_less_often_than_greedy(smol):
     assert plain >= contrastive + 3
 
 
+def test_07_gpt2s_penalties_are_near_1_so_its_favourite_mostly_wins(gpt2):
+    steps = [s for r in dl.run_many(contrastive_search, gpt2, PROMPTS, 16) for s in r.steps]
+    assert median(row[2] for s in steps for row in s.notes["contest"]) > 0.98
+    assert mean(s.rank == 1 for s in steps) > 0.8
+
+
+def test_07_any_adjective_looks_rather_like_an_earlier_one(smol):
+    words = ["green", "heavy", "polite", "wooden", "ran", "the", "table", "because"]
+    for text in ["She was happy and", "The car is fast and", "The night was cold and"]:
+        tokens = smol.encode(text)
+        candidates = smol.vectors([tokens + smol.encode(f" {word}") for word in words])
+        earlier = smol.vectors(dl.prefixes(tokens))
+        penalties = -contrastive_scores(torch.zeros(8), candidates, earlier, 1)
+        assert penalties[:4].mean() > penalties[4:].mean() + 0.08
+
+
+def test_07_alpha_1_is_not_noise(smol):
+    assert max(map(surprise, dl.run_many(contrastive_search, smol, PROMPTS, 12, alpha=1))) < 7
+
+
 def test_08_search_is_more_predictable_than_people_and_random_sampling_less(smol):
     passages = human_passages(24)[12:]
     openings = [opening for opening, _ in passages]
@@ -238,161 +288,20 @@ def test_08_search_is_more_predictable_than_people_and_random_sampling_less(smol
     assert extra_surprise(sample)[1] > 0
 
 
-def test_09_under_heat_only_top_p_reaches_the_tail_and_only_min_p_follows_a_peak(smol):
-    cuts = [partial(f.top_p, p=0.9), partial(f.min_p, p=0.1), partial(f.top_k, k=40)]
-    assert [with_tail(samples(smol, heat(1.5), cut, length=24)) for cut in cuts] == [8, 0, 0]
-    for text in ["Thank you very", "The United States of"]:
-        assert [dl.peek(smol, text, [heat(1.5), cut]).kept_count for cut in cuts[1:]] == [1, 40]
+def test_08_a_longer_text_is_less_diverse_and_a_loop_is_no_surprise(gpt2):
+    results = dl.run_many(greedy, gpt2, PROMPTS[:2] + PROMPTS[4:6], 48)
+    assert all(diversity(r.text) < diversity(gpt2.decode(r.token_ids[:20])) for r in results)
+    loops = [r for r in results if diversity(r.text) < 0.3]
+    assert len(loops) >= 2 and all(mean(s.prob for s in r.steps[-16:]) > 0.6 for r in loops)
 
 
-@pytest.mark.parametrize(
-    "words", ["green tea pot", "seven old keys", "cold stone wall", "red fox run"]
-)
-def test_09_a_penalty_spoils_a_copy(smol, words):
-    text = f"The password is {words}. I repeat, the password is"
-    plain, penalised = (
-        dl.generate(smol, text, max_new_tokens=3, repetition_penalty=r)[0].text
-        for r in (1, 1.5)
-    )
-    assert plain == f" {words}" != penalised
-
-
-def test_09_one_repetition_penalty_is_far_harsher_on_gpt2(gpt2, smol):
-    def reused(model):
-        penalty = partial(f.repetition_penalty, penalty=1.1)
-        results = dl.run_many(greedy, model, PROMPTS, 32, filters=[penalty])
-        return sum(
-            t in r.prompt + r.token_ids[:i] for r in results for i, t in enumerate(r.token_ids)
+def test_08_copying_the_prompt_is_more_coherent_than_a_person(smol):
+    wins = 0
+    for opening, rest in human_passages(32)[24:]:
+        copy = smol.encode(f" {opening}")
+        copied, human = (
+            coherence(dl.replay(smol, opening, ids))
+            for ids in (copy, smol.encode(rest)[: len(copy)])
         )
-
-    assert reused(smol) > 2 * reused(gpt2)
-
-
-def test_09_a_penalty_that_only_divides_makes_gpt2_loop_more(gpt2):
-    def divide(logits, tokens):
-        return logits.index_put([torch.tensor(tokens)], logits[tokens] / 1.3)
-
-    plain, faulty = (
-        [len(set(r.token_ids)) for r in dl.run_many(greedy, gpt2, PROMPTS, 24, filters=each)]
-        for each in ([], [divide])
-    )
-    assert max(faulty) < min(plain)
-
-
-def test_10_heat_spoils_lookup(gpt2):
-    cold, hot = (mean(map(looked_up, samples(gpt2, heat(t)))) for t in (0, 1))
-    assert hot < 0.1 and cold > 0.25
-
-
-def test_10_on_fresh_text_the_smaller_model_guesses_better_than_lookup(gpt2):
-    small = dl.load_model("distilbert/distilgpt2")
-    for each in dl.run_many(greedy, gpt2, PROMPTS, 24):
-        steps = dl.replay(small, each.prompt, each.token_ids).steps
-        assert mean(step.rank == 1 for step in steps) > max(0.5, looked_up(each))
-
-
-@pytest.mark.slow
-def test_10_lookup_is_right_more_often_when_the_answer_quotes_code():
-    codes = [
-        "def greet(names):\n    for s in names:\n        print('Hello, ' + s + '!')\n"
-        "    return len(names)",
-        "def read(path):\n    with open(path) as file:\n        s = file.read()\n"
-        "    return s.strip().splitlines()",
-    ]
-    asks = [f"Rename the variable s to result.\n\n{code}" for code in codes]
-    asks += ["Write a story about a fox.", "Why is the sea salty?"]
-    chats = [[{"role": "user", "content": ask}] for ask in asks]
-    right = [*map(looked_up, dl.run_many(greedy, dl.load_model(INSTRUCT), chats, 40))]
-    assert min(right[:2]) > 0.3 and max(right[2:]) < 0.15
-
-
-@pytest.mark.slow
-def test_11_a_mask_labels_well_only_once_the_answer_is_begun():
-    model = dl.load_model(INSTRUCT)
-    good = [
-        "Fast delivery, works perfectly.",
-        "My kids adore it.",
-        "Worth every penny.",
-        "Comfortable and quiet.",
-    ]
-    bad = [
-        "Never again.",
-        "The plot made no sense.",
-        "It smelled awful.",
-        "We waited two hours for nothing.",
-    ]
-    turns = [
-        [{"role": "user", "content": f"Is this review positive or negative? {r}"}]
-        for r in good + bad
-    ]
-    chats = model.tokenizer.apply_chat_template(
-        turns, tokenize=False, add_generation_prompt=True
-    )
-    right = []
-    for start, labels in [
-        ("", ["positive", "negative"]),
-        ("This review is", [" positive", " negative"]),
-    ]:
-        mask = partial(one_of, choices=[*map(model.encode, labels)], end_id=min(model.end_ids))
-        answers = dl.run_many(greedy, model, [chat + start for chat in chats], filters=[mask])
-        right.append(sum(each.text == labels[i >= 4] for i, each in enumerate(answers)))
-    assert right[0] <= 5 and right[1] == 8
-
-
-@pytest.mark.slow
-def test_11_a_mask_overrules_less_if_the_prompt_describes_the_format():
-    model = dl.load_model(INSTRUCT)
-    for thing, keys in [("person", ["name", "city"]), ("book", ["title", "author"])]:
-        fields = {key: {"type": "string", "maxLength": 24} for key in keys}
-        schema = {"type": "object", "properties": fields, "required": keys}
-        mask = json_schema(model, schema | {"additionalProperties": False})
-        told = f" Answer in JSON with the keys {' and '.join(map(json.dumps, keys))}."
-        chats = [[{"role": "user", "content": f"Invent a {thing}.{x}"}] for x in ["", told] * 3]
-        answers = dl.run_many(sample, model, chats, 32, seed=1, filters=[mask])
-        kept = [mean(step.kept_mass for step in each.steps) for each in answers]
-        assert mean(kept[1::2]) > mean(kept[::2]) + 0.1
-
-
-def test_12_a_checker_gains_far_more_than_likelihood_or_a_vote(smol):
-    problems = json.loads((dl.DATA / "word_problems.json").read_bytes())["practice"]
-    example = "Words: dog, ball, yard\nSentence: The dog chased a ball across the yard.\n\n"
-    asked = [smol.encode(f"{example}Words: {', '.join(each)}\nSentence:") for each in problems]
-    pools, solved, chances = sample_pools(smol, asked, 16, filters=[heat(0.8)], seed=7), [], []
-    for words, pool in zip(problems, pools):
-        good = {each.text for each in pool if all(has_word(each.text, w) for w in words)}
-        winners = by_checker(pool, good.__contains__), by_likelihood(pool), by_vote(pool)
-        solved.append([each.text in good for each in winners])
-        chances.append(mean(each.text in good for each in pool))
-    checked, *others = map(sum, zip(*solved))
-    assert checked >= max(others) + 2
-    assert mean(by_vote(pool) is pool[0] for pool in pools) > 0.5
-    assert checked / len(pools) < 1 - (1 - mean(chances)) ** 16  # the forecast is too hopeful
-
-
-def test_13_without_mask_or_positions_only_gpt2s_longest_prompt_stays_right(gpt2):
-    from transformers import AutoModelForCausalLM
-
-    network = AutoModelForCausalLM.from_pretrained(gpt2.folder).requires_grad_(False)
-    texts = [*PROMPTS, "When the old bridge over the river finally fell down,"]
-    ids, mask, positions = left_pad([*map(gpt2.encode, texts)])
-    both = {"attention_mask": mask, "position_ids": positions}
-    right = network(ids, **both).logits[:, -1]
-    for name, value in both.items():
-        rows = network(ids, **{name: value}).logits[:, -1]
-        assert [*map(dl.metrics.same_distribution, rows, right)] == [False] * 8 + [True]
-
-
-@pytest.mark.slow
-def test_14_free_sampling_translates_worse_than_any_search():
-    model = dl.load_model("google-t5/t5-small")
-    sources, references = zip(*read_pairs(dl.DATA / "sentence_pairs.csv")[48:78])
-    prompts = [f"translate English to German: {each}" for each in sources]
-
-    def scores(strategy, *filters):
-        results = dl.run_many(strategy, model, prompts, 60, seed=1, filters=filters)
-        return [chrf(each.text, reference) for each, reference in zip(results, references)]
-
-    base = scores(greedy)
-    assert paired_difference(scores(sample), base)[2] < -5
-    assert paired_difference(scores(sample, partial(f.top_p, p=0.9)), base)[2] < -3
-    assert abs(paired_difference(scores(beam_search), base)[0]) < 3
+        wins += copied > human
+    assert wins >= 6

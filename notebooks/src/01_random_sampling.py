@@ -5,16 +5,16 @@
 #
 # If a token has probability 0.3, choose it 30% of the time. That is **random sampling**, and it is the only strategy that adds no opinion of its own.
 #
-# In about 30 minutes you will turn one random number into a token, make a random run repeatable, and find out why faithful sampling goes off the rails.
+# In about 35 minutes you will turn one random number into a token, make a random run repeatable, and find out why faithful sampling goes off the rails.
 
-# %% [markdown] zh="7ffbec5e"
+# %% [markdown] zh="6a9d857b"
 # # 01 · 随机采样
 #
 # **模型给了我们概率。如果就照它说的办，会怎样？**
 #
 # 一个词元的概率是 0.3，就在 30% 的情况下选它。这就是**随机采样**（random sampling），也是唯一一种不掺入自己意见的策略。
 #
-# 在大约 30 分钟里，你会把一个随机数变成一个词元，让随机的运行可以重现，并弄清为什么忠实的采样会跑偏。
+# 在大约 35 分钟里，你会把一个随机数变成一个词元，让随机的运行可以重现，并弄清为什么忠实的采样会跑偏。
 
 # %% tags=["setup"]
 import os

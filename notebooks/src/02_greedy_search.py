@@ -5,16 +5,16 @@
 #
 # That is **greedy search**. It needs no settings and no seed, and it never touches the tail.
 #
-# In about 25 minutes you will write it, and then see two ways in which it fails.
+# In about 35 minutes you will write it, and then see two ways in which it fails.
 
-# %% [markdown] zh="295670a1"
+# %% [markdown] zh="eeaf28df"
 # # 02 · 贪心搜索
 #
 # **采样会被低概率的词元带偏。为什么不每次都取概率最大的那个？**
 #
 # 这就是**贪心搜索**（greedy search）。它不需要任何设置，不需要种子，也从不碰尾部。
 #
-# 在大约 25 分钟里，你会写出它，再看到它的两种失败方式。
+# 在大约 35 分钟里，你会写出它，再看到它的两种失败方式。
 
 # %% tags=["setup"]
 import os

@@ -5,16 +5,16 @@
 #
 # Keep a few candidates alive at once. Each is called a **beam**, and their number is the **width**.
 #
-# This lesson takes two sittings of about 25 minutes each. In the first you will build the search. In the second you will teach it to finish, and find out that the likeliest text is not what we wanted after all.
+# This lesson takes two sittings of about 30 minutes each. In the first you will build the search. In the second you will teach it to finish, and find out that the likeliest text is not what we wanted after all.
 
-# %% [markdown] zh="5341c055"
+# %% [markdown] zh="48435f39"
 # # 03 · 束搜索
 #
 # **贪心搜索错过了概率更大的文本，而把每段文本都试一遍又不可能。两者之间有什么？**
 #
 # 同时保留几个候选，这就是**束搜索**（beam search）。每个候选叫一个**束**（beam），束的个数叫**束宽**（width），也简称宽度。
 #
-# 本课分两次学完，每次大约 25 分钟。上半节构建搜索本身；下半节教它如何收尾，并且你会发现，概率最大的文本原来并不是我们想要的。
+# 本课分两次学完，每次大约 30 分钟。上半节构建搜索本身；下半节教它如何收尾，并且你会发现，概率最大的文本原来并不是我们想要的。
 
 # %% tags=["setup"]
 import os
@@ -122,7 +122,7 @@ sorted(expanded.items(), key=lambda item: -item[1])
 #
 # 返回最好的 `count` 条扩展后的束：一个由这样的二元组组成的列表，最好的在前。不要包含不可能的词元，它们的对数概率是 `-inf`。
 #
-# 如果用 Python 循环遍历 GPT-2 的 五万个词元，这一课要跑上好多分钟。不过每条束只有最好的 `count` 个词元可能留下，而 torch 一下就能找出它们：令 `row = logprobs[i]`，则 `values, ids = row.topk(min(count, len(row)))`。再用 `.tolist()` 把它们变成列表。
+# 如果用 Python 循环遍历 GPT-2 的五万个词元，这一课要跑上好多分钟。不过每条束只有最好的 `count` 个词元可能留下，而 torch 一下就能找出它们：令 `row = logprobs[i]`，则 `values, ids = row.topk(min(count, len(row)))`。再用 `.tolist()` 把它们变成列表。
 #
 # ??? 提示 1
 #     照着上面的单元格来：把所有加长的束放进一个列表，排序，再截断。那里的 `*` 现在该换成什么？

@@ -3,14 +3,14 @@
 #
 # **Searching for the likeliest text is dull, and sampling is wild. Is there a dial between them?**
 #
-# There is, and it is one division. In about 25 minutes you will see what **temperature** does to a distribution, what it can never do, and why no setting of it is right for every step.
+# There is, and it is one division. In about 35 minutes you will see what **temperature** does to a distribution, what it can never do, and why no setting of it is right for every step.
 
-# %% [markdown] zh="5392cfdd"
+# %% [markdown] zh="b1ad99d6"
 # # 04 · 温度
 #
 # **搜索概率最大的文本太乏味，采样又太狂野。两者之间有没有一个旋钮？**
 #
-# 有，而且只是一次除法。在大约 25 分钟里，你会看到**温度**（temperature）对分布做了什么、它永远做不到什么，以及为什么没有哪个温度适合每一步。
+# 有，而且只是一次除法。在大约 35 分钟里，你会看到**温度**（temperature）对分布做了什么、它永远做不到什么，以及为什么没有哪个温度适合每一步。
 
 # %% tags=["setup"]
 import os

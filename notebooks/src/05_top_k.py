@@ -5,16 +5,16 @@
 #
 # **Top-k** keeps the $k$ likeliest tokens and samples among those. The stories that made GPT-2 famous were written this way, with $k = 40$.
 #
-# In about 25 minutes you will build the cut, combine it with temperature, and see why no one $k$ fits a whole sentence.
+# In about 35 minutes you will build the cut, combine it with temperature, and see why no one $k$ fits a whole sentence.
 
-# %% [markdown] zh="455717b8"
+# %% [markdown] zh="12f2a3e6"
 # # 05 · Top-k 采样
 #
 # **低温能缩小尾部，却永远去不掉它。为什么不直接把它剪掉？**
 #
 # **Top-k** 保留概率最大的 $k$ 个词元，只在它们中间采样。让 GPT-2 成名的那些故事就是这样写出来的，当时取 $k = 40$。
 #
-# 在大约 25 分钟里，你会实现这种截断，把它和温度结合起来，并看到为什么没有哪个 $k$ 能适合一整句话。
+# 在大约 35 分钟里，你会实现这种截断，把它和温度结合起来，并看到为什么没有哪个 $k$ 能适合一整句话。
 
 # %% tags=["setup"]
 import os

@@ -5,16 +5,16 @@
 #
 # Yes: fix the *mass* to keep, and let the number of tokens follow. This is **top-p**, or **nucleus sampling**, and most language-model APIs offer it.
 #
-# In about 30 minutes you will build it, get its boundary right, and learn why the order of filters now matters.
+# In about 35 minutes you will build it, get its boundary right, and learn why the order of filters now matters.
 
-# %% [markdown] zh="06fb935d"
+# %% [markdown] zh="b1175828"
 # # 06 · Top-p 采样（核采样）
 #
 # **没有哪个 k 能同时适合平坦和尖锐的分布。能让分布自己来选 k 吗？**
 #
 # 能：固定要保留的*概率质量*，让词元的个数随之变化。这就是 **top-p**，也叫**核采样**（nucleus sampling），大多数语言模型 API 都提供它。
 #
-# 在大约 30 分钟里，你会实现它，把它的边界处理对，并明白为什么过滤器的顺序从此变得重要。
+# 在大约 35 分钟里，你会实现它，把它的边界处理对，并明白为什么过滤器的顺序从此变得重要。
 
 # %% tags=["setup"]
 import os

@@ -56,7 +56,7 @@ plots.arrows(
     title="Which words point the same way as those in the text?",
 )
 
-# zh: "Which words point the same way as those in the text?" => "哪些词与前文的词指向相同？"
+# zh: "Which words point the same way as those in the text?" => "哪些词与前文的词方向一致？"
 # zh keeps: "cats", "chase"
 
 # %% [markdown]
@@ -213,14 +213,14 @@ for k, alpha in [(3, 0.0), (3, 0.6), (4, 0.6)]:
 # zh keeps: "choice", "scores", "cats chase", f"k = {k}, α = {alpha}: cats chase{result.text}"
 
 # %% [markdown]
-# $\alpha = 0$ is greedy search. And $k = 4$ shows what $k$ is for: nonsense is never like the earlier text, so it must be kept out of the contest.
+# $\alpha = 0$ is greedy search. And $k = 4$ shows what $k$ is for: some nonsense is usually less like the earlier text than any good word is, so it must be kept out of the contest.
 #
 # ## On SmolLM2
 #
 # From here on we mostly use SmolLM2-135M, a newer model of about GPT-2's size (a 270 MB download).
 
-# %% [markdown] zh="bd9b7bff"
-# $\alpha = 0$ 就是贪心搜索。而 $k = 4$ 说明了 $k$ 的用处：胡话（“cats chase taxes”，猫追税）从来都不像前文，所以必须把它挡在比赛之外。
+# %% [markdown] zh="4f6a7def"
+# $\alpha = 0$ 就是贪心搜索。而 $k = 4$ 说明了 $k$ 的用处：胡话（“cats chase taxes”，猫追税）里往往有比任何合适的词都更不像前文的，所以必须把它挡在比赛之外。
 #
 # ## 在 SmolLM2 上
 #

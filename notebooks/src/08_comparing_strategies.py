@@ -234,10 +234,10 @@ table(["", "texts scored", "their tokens", *METRICS], rows)
 dl.compare({name: texts[0] for name, texts in results.items()})
 
 # %% [markdown]
-# Are those differences real? Some prompts invite repeats whoever continues them. So compare two writers **prompt by prompt**, and average the differences: whatever the prompt does to both cancels. The line through each mean is its **95% interval**, the range in which it would plausibly fall with other prompts of this kind. If that includes 0, these prompts cannot tell the two apart, which is not to say that they are the same. It takes at least two prompts, and four times as many halve the width.
+# Are those differences real? Some prompts raise or lower a score whoever continues them. So compare two writers **prompt by prompt**, and average the differences: whatever the prompt does to both cancels. The line through each mean is its **95% interval**, the range in which it would plausibly fall with other prompts of this kind. If that includes 0, these prompts cannot tell the two apart, which is not to say that they are the same. It takes at least two prompts, and four times as many halve the width.
 
-# %% [markdown] zh="4156c375"
-# 这些差别是真的吗？有些提示词无论由谁续写都容易重复。所以要**逐个提示词**地比较两位作者，再对差值取平均：提示词对双方的共同影响就抵消了。穿过每个均值的线段是它的 **95% 区间**：换一批同类的提示词，均值大致会落在这个范围里。如果区间包含 0，说明这些提示词分不出两者的高下，但这不等于两者相同。至少需要两个提示词；提示词增加到四倍，区间的宽度才减半。
+# %% [markdown] zh="145d69fd"
+# 这些差别是真的吗？有些提示词无论由谁续写都会把分数抬高或压低。所以要**逐个提示词**地比较两位作者，再对差值取平均：提示词对双方的共同影响就抵消了。穿过每个均值的线段是它的 **95% 区间**：换一批同类的提示词，均值大致会落在这个范围里。如果区间包含 0，说明这些提示词分不出两者的高下，但这不等于两者相同。至少需要两个提示词；提示词增加到四倍，区间的宽度才减半。
 
 # %%
 BASELINE = "human" if "human" in scores else "greedy"  # or any other writer
@@ -375,7 +375,7 @@ sweep_figure(1, "perplexity", "And what does it do to the perplexity?", log="y")
 # zh: "And what does it do to the perplexity?" => "它又怎样改变困惑度？"
 
 # %% [markdown]
-# At its low end, every knob is close to greedy search. Temperature and top-p reach the human level of diversity, and past that point only the perplexity grows. Top-k and $\alpha$ come close to it, while staying more predictable than a person.
+# Towards its low end, every knob approaches greedy search. Temperature and top-p reach the human level of diversity, and past that point it is mostly the perplexity that grows. Top-k and $\alpha$ come close to it, while staying more predictable than a person.
 #
 # These texts run to 64 tokens, and come from 32 prompts. Longer texts have more time to repeat themselves, and a dozen prompts can be lucky, so contrastive search at $\alpha = 0.6$ scores lower here than in our table. Compare numbers only within one experiment.
 #
@@ -383,8 +383,8 @@ sweep_figure(1, "perplexity", "And what does it do to the perplexity?", log="y")
 #
 # Any two strategies, side by side, each above the code that writes its text. Find two settings that you cannot tell apart by reading. Can the numbers? Each menu also has `runner_up`, a strategy to replace with one of your own.
 
-# %% [markdown] zh="e019ec48"
-# 每个旋钮调到低端，都接近贪心搜索。温度和 top-p 能达到人类的多样性水平，过了那一点，增长的就只有困惑度了。Top-k 和 $\alpha$ 能接近这一水平，同时仍比人类更容易预测。
+# %% [markdown] zh="762ba6ce"
+# 每个旋钮越往低端调，越接近贪心搜索。温度和 top-p 能达到人类的多样性水平，过了那一点，增长的就主要是困惑度了。Top-k 和 $\alpha$ 能接近这一水平，同时仍比人类更容易预测。
 #
 # 这些文本长达 64 个词元，来自 32 个提示词。文本越长，重复自己的机会越多，而十来个提示词也可能碰上好运气，所以 $\alpha = 0.6$ 的对比搜索在这里的得分比我们表里的低。数字只能在同一个实验之内比较。
 #
@@ -464,7 +464,7 @@ table(
 # | Summary | beam search with a 3-gram ban, or a low temperature | it must be faithful, but it can loop |
 # | Chat | top-p 0.9 at a temperature near 0.7 | it should be natural, and stay on the subject |
 # | Creative writing | top-p 0.95 at a temperature near 1 | surprise is the point |
-# | Long text, with no randomness | contrastive search, on an isotropic model | it avoids loops |
+# | Long text, with no randomness | contrastive search, on an isotropic model | it loops far less than greedy search |
 #
 # ## The same in transformers
 #
@@ -472,7 +472,7 @@ table(
 #
 # For your own programs, `dl.generate` takes transformers' setting names, and runs the functions that you have read.
 
-# %% [markdown] zh="4784e29f"
+# %% [markdown] zh="624b0118"
 # 五次里有四次模型偏向正确答案，但比起 Bern（伯尔尼，瑞士的首都），它更偏向 Zurich（苏黎世）。困惑度衡量的是模型的预期，而数字本身不会告诉你这个预期何时是错的。这些指标可以用来发现循环和噪声。要知道一段文本对不对，就得检查文本本身。
 #
 # ## 什么任务用什么策略？
@@ -486,7 +486,7 @@ table(
 # | 摘要 | 带 3 元组禁令的束搜索，或者低温 | 必须忠实，但可能循环 |
 # | 对话 | top-p 0.9，温度 0.7 左右 | 既要自然，又要切题 |
 # | 创意写作 | top-p 0.95，温度 1 左右 | 要的就是意外 |
-# | 长文本，且不要随机性 | 对比搜索，配各向同性的模型 | 它能避开循环 |
+# | 长文本，且不要随机性 | 对比搜索，配各向同性的模型 | 它比贪心搜索少循环得多 |
 #
 # ## 在 transformers 中
 #

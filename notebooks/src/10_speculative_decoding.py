@@ -99,7 +99,7 @@ plots.bars(
 # zh: "correction" => "纠正"
 # zh: "together" => "合计"
 # zh: "target" => "目标模型"
-# zh: "How often is each job written, and by which half of the rule?" => "每个职业多常被写出，靠的是规则的哪一半？"
+# zh: "How often is each job written, and by which half of the rule?" => "每个职业被写出的频率是多少，靠的是规则的哪一半？"
 # zh: "probability of being written" => "被写出的概率"
 
 # %% [markdown]

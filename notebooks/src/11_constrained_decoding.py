@@ -197,30 +197,31 @@ for start, space in [("", ""), ("This review is", " ")]:
 # %% [markdown]
 # Every label is valid, and the first row is nearly useless: even "I loved it." is negative. The model never meant to begin with either word, so the mask chose between two scraps of the tail. Once the answer is begun, both labels are natural, and it gets all eight right. **If a mask keeps almost no mass, change the prompt.**
 #
-# Try your mask on a question and choices of your own.
+# Try your mask on a question and choices of your own. The second line begins the answer. Delete it, and see how much mass the mask keeps.
 
-# %% [markdown] zh="d81eb913"
+# %% [markdown] zh="174392f5"
 # 每个标签都合法，可第一行几乎毫无用处：连“I loved it.”（我很喜欢）都成了 negative（差评）。模型根本没打算用这两个词中的任何一个开头，掩码只是在尾部的两点残渣之间做选择。替它起了头之后，两个标签都很自然，八条也就全对了。**如果掩码几乎留不下什么概率，就该改提示词。**
 #
-# 用你自己的问题和选项试试你的掩码。（现成的问题是：“这条评论是好评还是差评？我很喜欢。”选项之间用半角逗号分隔。）
+# 用你自己的问题和选项试试你的掩码。第二行是回答的开头。把它删掉，看看掩码还能留下多少概率。（现成的问题是：“这条评论是好评还是差评？我很喜欢。”回答的开头是“这条评论是”。选项之间用半角逗号分隔。）
 
 
 # %%
 def choose_among(prompt, choices):
-    ids = [model.encode(each.strip(), starts_text=False) for each in choices.split(",")]
+    space = "" if model.decode(prompt)[-1:].isspace() else " "
+    ids = [model.encode(space + each.strip(), starts_text=False) for each in choices.split(",")]
     return greedy(model, prompt, 20, [partial(one_of, choices=ids, end_id=model.end_ids)])
 
 
 Explorer(
     model,
-    "Is this review positive or negative? I loved it.",
+    "Is this review positive or negative? I loved it.\nThis review is",
     choose_among,
-    wrap=chat,
+    wrap=lambda text: chat(*text.split("\n", 1)),
     choices=text_box("choices", "positive, negative", rows=1),
 )
 
 # zh: "choices" => "选项"
-# zh keeps: "Is this review positive or negative? I loved it.", "positive, negative"
+# zh keeps: "Is this review positive or negative? I loved it.\nThis review is", "positive, negative"
 
 # %% [markdown]
 # ## A mask for JSON

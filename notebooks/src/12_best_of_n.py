@@ -277,14 +277,14 @@ Explorer(
 # %% [markdown]
 # ### How much does it gain?
 #
-# We settled on the prompt with eight practice problems, and now measure on 40 others. A prompt always flatters the problems that it was tuned on.
+# We settled on the prompt with eight practice problems, and now measure on 40 others. A prompt can flatter the problems that it was tuned on.
 #
 # Each problem gets 16 samples. For $n = 4$, we split them into four groups and average over those. As in lesson 08, the table compares each chooser with greedy search problem by problem, and gives a 95% interval for the difference. This takes about 20 seconds.
 
-# %% [markdown] zh="f69ad390"
+# %% [markdown] zh="0ef4b230"
 # ### 能提高多少？
 #
-# 我们是用八道练习题定下提示词的，现在换另外 40 道题来测量。提示词在用来调整它的那些题上，总会显得比实际更好。
+# 我们是用八道练习题定下提示词的，现在换另外 40 道题来测量。提示词在用来调整它的那些题上，可能显得比实际更好。
 #
 # 每道题抽 16 个样本。对于 $n = 4$，我们把它们分成四组再取平均。和第 08 课一样，表格逐题比较每种挑选方法与贪心搜索，并给出差值的 95% 区间。这大约需要 20 秒。
 

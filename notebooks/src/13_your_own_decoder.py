@@ -597,7 +597,7 @@ verdict
 #     No, except through rounding. It stores what would have been worked out again.
 #
 # ??? You change the first word of a long prompt. How much of its cache can you reuse?
-#     None. Every later key and value depends on that word. So put what changes at the end of a prompt.
+#     None. Past the first layer, every later key and value depends on that word. So put what changes at the end of a prompt.
 #
 # ??? Why not pad on the right?
 #     A short prompt's last position would then be a filler, and its logits would continue that.
@@ -610,14 +610,14 @@ verdict
 #
 # **Source:** transformers' `cache_utils.py` and `generation/utils.py`.
 
-# %% [markdown] zh="651c2bb8"
+# %% [markdown] zh="932f3a6f"
 # ## 自测
 #
 # ??? KV 缓存会改变文本吗？
 #     不会，除非因为舍入。它只是存下了本来要重算的东西。
 #
 # ??? 你改了一个长提示词的第一个词。它的缓存还能复用多少？
-#     一点也不能。后面的每个键和值都依赖于那个词。所以要把会变的内容放在提示词的末尾。
+#     一点也不能。从第二层起，后面的每个键和值都依赖于那个词。所以要把会变的内容放在提示词的末尾。
 #
 # ??? 为什么不在右边填充？
 #     那样短提示词的最后一个位置就是占位符，它的 logit 续写的也是占位符。

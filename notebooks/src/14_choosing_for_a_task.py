@@ -238,13 +238,13 @@ plots.differences(
 
 # %% [markdown]
 # ??? Answer
-#     Lesson 08's ranking turns over. Random sampling and top-p are far behind, since every surprise is now a departure from the source. Beam search is level with greedy search, or a little ahead: its interval includes 0. MBR lifts warm samples back to about the same level.
+#     Lesson 08's ranking turns over. Random sampling and top-p are far behind, since a surprise is now usually a departure from the source. Beam search is level with greedy search, or a little ahead: its interval includes 0. MBR lifts warm samples back to about the same level.
 #
 # So the advice holds, but it mostly says *do not sample freely*. Which search you use matters far less. Here are the sentences on which beam search gained most, and lost most.
 
-# %% [markdown] zh="92844406"
+# %% [markdown] zh="1419fd96"
 # ??? 看答案
-#     第 08 课的排名颠倒了过来。随机采样和 top-p 远远落后，因为现在每一次意外都是对源文本的偏离。束搜索与贪心搜索持平，或略微领先：它的区间包含 0。MBR 把偏热的样本拉回到了大致相同的水平。
+#     第 08 课的排名颠倒了过来。随机采样和 top-p 远远落后，因为现在的意外多半是对源文本的偏离。束搜索与贪心搜索持平，或略微领先：它的区间包含 0。MBR 把偏热的样本拉回到了大致相同的水平。
 #
 # 所以那条建议是成立的，但它主要是在说*不要放开采样*。至于用哪种搜索，影响小得多。下面是束搜索比贪心搜索领先最多和落后最多的句子（默认是“孩子们太累了，在车里睡着了”和“我今天早上又把伞落在公交车上了”；不懂德语，看标记和分数就行）。
 
@@ -550,7 +550,7 @@ verdict
 #     We cannot say so. These sentences cannot tell them apart, and a few hundred might.
 #
 # ??? Would MBR write a good story?
-#     It would pick the most ordinary of its samples. That is what you want only when there is a right answer to agree on.
+#     It would pick the sample that shares most with the others. That is what you want only when there is a right answer to agree on.
 #
 # ??? You tried 30 settings, and the best beats greedy search by 2 points. What next?
 #     Measure it again on sentences that took no part in the choice. The best of 30 is partly the luckiest.
@@ -565,14 +565,14 @@ verdict
 #
 # **Sources:** Eikema and Aziz (2020), [Is MAP Decoding All You Need?](https://arxiv.org/abs/2005.10283); Koehn and Knowles (2017), [Six Challenges for Neural Machine Translation](https://arxiv.org/abs/1706.03872); chrF is by Popović (2015), as implemented in [sacreBLEU](https://github.com/mjpost/sacrebleu).
 
-# %% [markdown] zh="0cc9de2d"
+# %% [markdown] zh="edae33f3"
 # ## 自测
 #
 # ??? 束搜索的区间包含 0。这两种策略一样好吗？
 #     不能这么说。只是这些句子分不出它们的高下，换成几百个也许就能。
 #
 # ??? MBR 能写出好故事吗？
-#     它会挑出样本中最平常的那个。只有存在一个可以达成一致的正确答案时，这才是你想要的。
+#     它会挑出与其他样本重合最多的那个。只有存在一个可以达成一致的正确答案时，这才是你想要的。
 #
 # ??? 你试了 30 种设置，最好的一种比贪心搜索高 2 分。下一步做什么？
 #     在没有参与挑选的句子上再测一次。30 个里最好的，有一部分只是运气最好。
