@@ -46,7 +46,7 @@ def main() -> None:
             literal_eval(c.outputs[-1].data["text/plain"]) for c in notebook.cells[-4:]
         )
         pairs = " | ".join(f"{t[i]} / {t[i + 1]}" for t in (short, long) for i in (0, 2))
-        print(f"| {path.name[:2]} | {ended - start:.0f} | {peak:.1f} | {pairs} |", flush=True)
+        print(f"| {path.name[:2]} | {ended - start:.0f} | {peak:.2f} | {pairs} |", flush=True)
 
 
 if __name__ == "__main__":
