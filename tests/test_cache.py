@@ -132,7 +132,7 @@ def test_searches_over_many_prompts_share_their_passes_and_keep_their_tokens(kin
 def test_forgetting_frees_the_pool():
     model = tiny_model("gpt2")
     before = model.logits([[2, 3]])
-    model.forget()
+    model.forget(free=True)
     assert model.engine.pool.nbytes == 0 and model.logits([[2, 3]]).equal(before)
 
 

@@ -6,6 +6,7 @@ from math import exp, inf, log
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from decoding_lib.language import later, tr
@@ -71,15 +72,18 @@ def describe(logits: Tensor, filtered: Tensor, *also: int) -> Distribution:
     """Summarise a row of logits and its filtered twin. The ids in `also` are always listed."""
     require_choice(filtered)
     row, probs, kept = logits.numpy(), logits.softmax(-1).numpy(), filtered.numpy() > -inf
-    ids, final = {*best_ids(logits, LEADERS), *also}, probs
+    ids, final, count = {*best_ids(logits, LEADERS), *also}, probs, int(np.count_nonzero(kept))
+    # Often few tokens are left, which saves most of the work.
+    left: Any = slice(None) if count == len(row) else np.flatnonzero(kept)
     if not np.array_equal(row, filtered.numpy()):
-        final = filtered.softmax(-1).numpy()
-        ids.update(best_ids(filtered, LEADERS))
+        scores, final = torch.from_numpy(filtered.numpy()[left]), np.zeros_like(probs)
+        final[left], leaders = scores.softmax(-1).numpy(), best_ids(scores, LEADERS)
+        ids.update(leaders if count == len(row) else left[leaders].tolist())
     listed = sorted(ids, key=lambda i: (-row[i], i))
     columns = probs[listed], final[listed], kept[listed]
     candidates = tuple(map(Candidate, listed, *(column.tolist() for column in columns)))
-    count, removed = (int(np.count_nonzero(each)) for each in (kept, (row > -inf) & ~kept))
-    return Distribution(candidates, count, float((probs * kept).sum()), removed)
+    removed = int(np.count_nonzero((row > -inf) & ~kept))
+    return Distribution(candidates, count, float(probs[left].sum()), removed)
 
 
 def record(token: int, logits: Tensor, filtered: Tensor | None = None, **notes: Any) -> Step:

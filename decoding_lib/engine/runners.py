@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from inspect import Parameter, signature
 from itertools import islice
-from typing import Any, SupportsIndex, TypeVar
+from typing import Any, TypeVar
 
 from decoding_lib.engine.batching import lockstep
 from decoding_lib.engine.filtering import Filters, apply_filters, as_list
@@ -36,7 +36,7 @@ def recorded(model: Model, prompt: Tokens, items: Iterable[Any]) -> Iterator[Any
     """Turn each bare token id into a Step. The model has its row cached, so that is cheap."""
     text = list(prompt)
     for item in items:
-        if isinstance(item, SupportsIndex):
+        if hasattr(item, "__index__"):
             model.check_sequences([model.as_prompt([token := operator.index(item)])])
             item = record(token, model.logits([text])[0])
         if isinstance(item, Step):

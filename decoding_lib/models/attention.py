@@ -72,28 +72,28 @@ def picking(pool: Tensor, paths: list[np.ndarray], bias: Tensor | None) -> Reade
     for row, path in zip(slots.numpy(), paths):
         row[: len(path)], row[len(path) :] = path, path[-1]
     distances = np.array([[len(path) - 1] for path in paths]) - np.arange(longest)
-    mask = as_mask(distances, bias, pool)
+    mask = as_mask(distances, bias, pool)[:, :, None]
     patterns: dict[int, tuple[Tensor, Tensor]] = {}  # the same for every layer
 
     def read(queries: Tensor, layer: Tensor, scale: float) -> Tensor:
-        (count, heads, _), (keys, values) = queries.shape, layer.view(2, -1, size)
-        if heads not in patterns:
-            first = torch.arange(heads).int() // (heads // kv_heads) * capacity
-            # The rows of `keys` for each query. Head by head, as a head's lie close together.
-            rows = (first[:, None, None] + slots).view(-1, longest)
-            starts, zeros = (
-                torch.arange(len(rows) + 1).int() * longest,
-                torch.zeros(rows.numel()),
-            )
+        keys, values = layer.view(2, -1, size)
+        # In this order, queries that read the same or nearby keys follow one another.
+        grouped = queries.unflatten(1, (kv_heads, -1)).transpose(0, 1)
+        order = grouped.shape[:3]  # heads of keys, tokens, queries that share a head
+        if order[2] not in patterns:
+            first = torch.arange(kv_heads).int()[:, None, None] * capacity
+            rows = (first + slots)[:, :, None].expand(*order, -1).reshape(-1, longest)
+            starts = torch.arange(len(rows) + 1).int() * longest
             with warnings.catch_warnings(action="ignore"):  # that sparse tensors are in beta
-                shape = len(rows), len(keys)
+                zeros, shape = torch.zeros(rows.numel()), (len(rows), len(keys))
                 wanted = torch.sparse_csr_tensor(starts, rows.view(-1), zeros, shape)
-            patterns[heads] = rows, wanted
-        rows, wanted = patterns[heads]
-        by_head = queries.transpose(0, 1).reshape(-1, size)
-        scores = torch.sparse.sampled_addmm(wanted, by_head, keys.T, alpha=scale)
-        weights = (scores.values().view(heads, count, longest) + mask).softmax(-1)
+            patterns[order[2]] = rows, wanted  # the rows of `keys` for each query
+        rows, wanted = patterns[order[2]]
+        scores = torch.sparse.sampled_addmm(
+            wanted, grouped.reshape(-1, size), keys.T, alpha=scale
+        )
+        weights = (scores.values().view(*order, longest) + mask).softmax(-1)
         seen = embedding_bag(rows, values, mode="sum", per_sample_weights=weights.view_as(rows))
-        return seen.view(heads, count, size).transpose(0, 1)
+        return seen.view(*order, size).transpose(0, 1)
 
     return read

@@ -61,8 +61,8 @@ class Model(ABC):
     def token_bytes(self, token: int) -> bytes:
         """One token's text in UTF-8. It may be only a part of a character."""
 
-    def forget(self) -> None:  # noqa: B027 (a toy has nothing to forget)
-        """Empty the caches, and free their memory. Results never depend on them; timings do."""
+    def forget(self, free: bool = False) -> None:  # noqa: B027 (a toy has nothing to forget)
+        """Empty the caches, and perhaps free their memory. Results never depend on them."""
 
     def expect(self, sequences: Sequence[Tokens]) -> None:  # noqa: B027
         """If there is a cache, read these into it together, as they will soon be asked about."""

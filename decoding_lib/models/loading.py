@@ -165,7 +165,7 @@ def load(name: str, device: str, dtype: str) -> Model:
     if (model := IN_USE.get(key)) is None:
         gc.collect()
         for other in IN_USE.values():  # loading is when memory is shortest
-            other.forget()
+            other.forget(free=True)
         model = PretrainedModel(load_network(name, place, dtype), load_tokenizer(name), name)
         IN_USE[key] = model
         gc.collect()

@@ -24,9 +24,6 @@ class PlainForward:
     def vectors(self, sequences: Sequence[Tokens]) -> Tensor:
         return self._rows(sequences, vectors=True)
 
-    def forget(self) -> None:
-        """There is no cache to empty."""
-
     @torch.inference_mode()
     def _rows(self, sequences: Sequence[Tokens], vectors: bool) -> Tensor:
         rows: dict[int, Tensor] = {}

@@ -76,8 +76,8 @@ class PrefixTree:
         return self.hidden[[int(path[-1]) for path in paths]]
 
     @torch.inference_mode()
-    def forget(self) -> None:
-        self._keep_only([], 0)
+    def forget(self, free: bool) -> None:
+        self._keep_only([], 0 if free else min(self.room, self.usual_slots))
 
     def _plan(self, sequences: Sequence[Tokens]) -> tuple[list[np.ndarray], list[Node]]:
         """The slots along each sequence, and the tokens that have to be computed first."""

@@ -99,12 +99,14 @@ class PretrainedModel(Model):
         if isinstance(self.engine, PrefixTree):
             self.vectors(sequences)
 
-    def forget(self) -> None:
-        self.recent.forget()
-        self.engine.forget()
+    def forget(self, free: bool = False) -> None:
+        self.recent.forget(free)
+        if isinstance(self.engine, PrefixTree):
+            self.engine.forget(free)
         if self.encoder:
             self.encoder.read.clear()
-        return_free_memory()
+        if free:
+            return_free_memory()
 
     def tokenize(self, text: str, starts_text: bool = True) -> Tokens:
         ids = self.tokenizer.encode(text, add_special_tokens=starts_text, verbose=False)

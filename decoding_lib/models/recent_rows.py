@@ -17,9 +17,12 @@ class RecentRows:
         self.places: dict[Key, int] = {}  # oldest first
         self.next = 0
 
-    def forget(self) -> None:
-        self.places.clear()
-        self.block = torch.empty_like(self.block)  # it takes no memory until it is written to
+    def forget(self, free: bool) -> None:
+        self.places, self.next = {}, 0
+        if free:
+            self.block = torch.empty_like(
+                self.block
+            )  # it takes no memory until it is written to
 
     def get(self, key: Key) -> Tensor | None:
         """A view of the row, valid until the next `put`."""

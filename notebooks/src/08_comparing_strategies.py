@@ -281,6 +281,7 @@ varieties = {}
 for name, write in progress(SAMPLERS.items(), "samplers"):
     texts = [each.text for each in write([text for text in prompts for _ in range(4)], 10)]
     varieties[name] = [dl.metrics.variety(texts[i : i + 4]) for i in range(0, len(texts), 4)]
+model.forget(free=True)  # give back the memory of its caches
 
 print({name: round(dl.metrics.mean_interval(each)[0], 2) for name, each in varieties.items()})
 lost = {
@@ -294,6 +295,7 @@ plots.differences({"variety": lost}, "How much variety does each filter cost?", 
 # zh: "variety" => "变化度"
 # zh: "How much variety does each filter cost?" => "每种过滤器损失多少变化度？"
 # zh: "minus random" => "减去随机采样"
+# zh: # give back the memory of its caches => # 释放它的缓存所占的内存
 
 # %% [markdown]
 # Temperature 0.7 clearly costs variety, since it moves mass to the leaders. The two cuts remove only the tail, and mostly cost too little for a dozen prompts to show.

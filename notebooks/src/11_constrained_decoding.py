@@ -254,9 +254,9 @@ for name, filters in [("Asked nicely", []), ("With the mask", [pet_mask])]:
     results = dl.run_many(sample, model, [chat(ASK)] * 16, 64, seed=3, filters=filters)
     outcomes = Counter(dl.constraints.outcome(result, PET) for result in results)
     print(f"{name}: {dict(outcomes.most_common())}. The first:\n{results[0].text}\n")
-model.forget()  # free the memory of its caches
+model.forget(free=True)  # give back the memory of its caches
 
-# zh: # free the memory of its caches => # 释放它的缓存所占的内存
+# zh: # give back the memory of its caches => # 释放它的缓存所占的内存
 # zh: "Asked nicely" => "只是好言相求"
 # zh: "With the mask" => "加上掩码"
 # zh: f"{name}: {dict(outcomes.most_common())}. The first:\n{results[0].text}\n" => f"{name}：{dict(outcomes.most_common())}。第一个回答：\n{results[0].text}\n"

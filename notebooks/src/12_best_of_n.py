@@ -296,7 +296,7 @@ problems = [
 asked = [model.encode(ask(words)) for words in problems]
 pools = dict(zip(problems, sample_pools(model, asked, n=16, filters=warm)))
 by_greedy = dl.run_many(dl.strategies.greedy, model, asked, 16)
-model.forget()  # free the memory of its caches
+model.forget(free=True)  # give back the memory of its caches
 greedy_right = [uses_all(w, each.text.split("\n")[0]) for w, each in zip(problems, by_greedy)]
 
 
@@ -322,7 +322,7 @@ table(
 # zh: "interval: from" => "区间下限"
 # zh: "to" => "区间上限"
 # zh keeps: "word_problems.json", "test"
-# zh: # free the memory of its caches => # 释放它的缓存所占的内存
+# zh: # give back the memory of its caches => # 释放它的缓存所占的内存
 
 # %%
 plots.lines(
