@@ -39,10 +39,8 @@ def lockstep(
                 for i in list(texts):
                     step = next(runs[i], None)
                     if isinstance(step, BeamStep):
-                        traces[i][:], texts[i] = (
-                            [step],
-                            [prompts[i] + b.tokens for b in step.live],
-                        )
+                        traces[i][:] = [step]
+                        texts[i] = [prompts[i] + beam.tokens for beam in step.live]
                     elif step:
                         traces[i].append(step)
                         goes_on = step.token not in model.end_ids and len(traces[i]) < limit

@@ -32,9 +32,8 @@ def checked(plain: Filter) -> Filter:
         if "t" in given:  # beyond these, dividing by it gives inf or NaN
             given["t"] = 0 if given["t"] < 1e-6 else min(given["t"], 1e30)
         logits = given.pop("logits")
-        if isinstance(
-            ends := given.get("end_id"), Set | Sequence
-        ):  # any of several may end a text
+        ends = given.get("end_id")
+        if isinstance(ends, Set | Sequence):  # any of several may end a text
             return torch.stack([guarded(logits, **given | {"end_id": i}) for i in ends]).amax(0)
         if logits.ndim > 1:
             return torch.stack([guarded(row, **given) for row in logits])

@@ -84,7 +84,7 @@ def settled(strategy: Strategy, settings: dict[str, Any]) -> dict[str, Any]:
     parameters = signature(strategy).parameters
     defaults = {
         name: usual if parameters[name].default is Parameter.empty else parameters[name].default
-        for name, usual in [("max_new_tokens", USUAL_LIMIT), ("seed", 0), ("width", 1)]
+        for name, usual in [("max_new_tokens", USUAL_LIMIT), ("seed", 0)]
         if name in parameters
     }
     settings = defaults | getattr(strategy, "keywords", {}) | settings
@@ -127,7 +127,8 @@ def run_many(
     seed = (settings.get("seed") or 0) if seed is None else seed
     require(samples=len(prompts), seed=seed)
     encoded = [as_tokens(model, prompt) for prompt in prompts]
-    kinds = {each.kind for each in signature(strategy).parameters.values()}
+    parameters = signature(strategy).parameters
+    kinds = {each.kind for each in parameters.values()}
     takes_seed = "seed" in settings or Parameter.VAR_KEYWORD in kinds
 
     def start(i: int) -> Iterator[Step | BeamStep]:
@@ -135,7 +136,8 @@ def run_many(
         return steps_of(strategy, model, encoded[i], settings | stream, Step | BeamStep)
 
     limit, filters = settings["max_new_tokens"], settings.get("filters", [])
-    width = settings["width"] if isinstance(settings.get("width"), int) else 1
+    width = settings.get("width", parameters["width"].default if "width" in parameters else 1)
+    width = width if isinstance(width, int) else 1  # it only sizes the batches
     traces = last(lockstep(model, encoded, start, limit, filters, width))
     return Results(
         beam_results(model, tokens, steps[-1], 1)[0]

@@ -31,10 +31,8 @@ def tiny() -> Any:
     from transformers import GPT2Config, GPT2LMHeadModel
 
     class Tiny(GPT2LMHeadModel):
-        def __deepcopy__(
-            self, _: Any
-        ) -> Any:  # copying it for each call would take most of the time
-            return self
+        def __deepcopy__(self, _: Any) -> Any:
+            return self  # copying it for each call would take most of the time
 
         def __repr__(self) -> str:
             return tr("a tiny random GPT-2")

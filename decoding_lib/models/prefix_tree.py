@@ -126,11 +126,9 @@ class PrefixTree:
             pool = pool.new_empty(*pool.shape[:3], size, pool.shape[4])
             hidden = hidden.new_empty(size, hidden.shape[1])
         index = torch.tensor(kept, dtype=torch.long, device=pool.device)
-        for new, old in zip(
-            [*pool.flatten(0, 2), hidden], [*self.pool.flatten(0, 2), self.hidden]
-        ):
-            new[: len(kept)] = old.index_select(
-                0, index
-            )  # a head at a time, to need little room
+        # A head at a time, so that the move needs little spare memory.
+        for new, old in zip(pool.flatten(0, 2), self.pool.flatten(0, 2)):
+            new[: len(kept)] = old.index_select(0, index)
+        hidden[: len(kept)] = self.hidden[index]
         self.pool, self.hidden = pool, hidden
         self.slots, self.room = slots, room

@@ -85,9 +85,8 @@ class Explorer:
         """Let go of the widgets and the model, although IPython still holds this object."""
         if self.task:
             self.task.cancel()
-        for (
-            control
-        ) in self.controls.values():  # another cell may have made them, and use them again
+        # Another cell may have made these, and use them again.
+        for control in self.controls.values():
             with suppress(KeyError, ValueError):  # if it was interrupted before it watched them
                 control.unobserve(self.on_change, "value")
         for own in [self.widget, self.step_slider, *self.widget.children]:
