@@ -6,9 +6,7 @@ from statistics import mean
 
 import decoding_lib as dl
 from decoding_lib import filters as f
-from decoding_lib.metrics import (
-    perplexity,
-)
+from decoding_lib.metrics import perplexity
 from decoding_lib.strategies import sample
 from decoding_lib.strategies.speculative import look_up
 from decoding_lib.texts import read_pairs

@@ -1,7 +1,6 @@
 """What lessons 00 to 08 say in general, tried on prompts and seeds that they do not use."""
 
 from functools import partial
-from math import log2
 from statistics import mean, median
 
 import numpy as np
@@ -15,7 +14,6 @@ from decoding_lib.metrics import (
     diversity,
     isotropy,
     paired_difference,
-    perplexity,
 )
 from decoding_lib.strategies import beam_search, contrastive_search, greedy, gumbel_draw, sample
 from decoding_lib.strategies.contrastive import contrastive_scores
@@ -279,7 +277,7 @@ def test_08_search_is_more_predictable_than_people_and_random_sampling_less(smol
 
     def extra_surprise(strategy):
         written = dl.run_many(strategy, smol, openings, 40, seed=1)
-        bits = ([log2(perplexity(each)) for each in group] for group in (written, human))
+        bits = ([*map(surprise, group)] for group in (written, human))
         return paired_difference(*bits)
 
     assert all(

@@ -155,10 +155,8 @@ NARROWEST_WIDTH = Exercise(
         (third, third.encode("s"), 2),
         (thanks, thanks.encode("Thanks"), 3),
         (trap, trap.encode("Go"), 3),
-        (
-            *random_start(np.random.default_rng(44), 3, can_end=False),
-            4,
-        ),  # more beams than tokens
+        # This one needs more beams than the model has tokens.
+        (*random_start(np.random.default_rng(44), 3, can_end=False), 4),
     ],
     lambda rng: (*random_start(rng, 4, can_end=False), pick(rng, 1, 2, 3)),
     generated=30,

@@ -19,10 +19,8 @@ class RecentRows:
 
     def forget(self, free: bool) -> None:
         self.places, self.next = {}, 0
-        if free:
-            self.block = torch.empty_like(
-                self.block
-            )  # it takes no memory until it is written to
+        if free:  # a new block takes no memory until it is written to
+            self.block = torch.empty_like(self.block)
 
     def get(self, key: Key) -> Tensor | None:
         """A view of the row, valid until the next `put`."""
