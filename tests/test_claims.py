@@ -29,6 +29,11 @@ def test_00_a_trailing_space_changes_nearly_all_of_the_distribution(gpt2):
         assert torch.minimum(plain, spaced).sum() < 0.05
 
 
+def test_00_a_chinese_character_mostly_takes_two_or_three_tokens(gpt2):
+    text = "昨天我们坐火车去海边看望外婆她做了很多好吃的菜"
+    assert mean(len(gpt2.encode(each)) in (2, 3) for each in text) > 0.8
+
+
 def test_00_gpt2s_logits_are_so_low_that_a_bare_exp_often_gives_0(gpt2):
     assert (gpt2.logits([*map(gpt2.encode, PROMPTS)]).exp().sum(-1) == 0).sum() >= 4
 
@@ -143,6 +148,26 @@ def test_03_ending_at_once_is_likelier_than_a_long_beam(gpt2):
     (end,) = gpt2.end_ids
     for each in dl.run_many(beam_search, gpt2, PROMPTS[1:], 24, length_penalty=0):
         assert dl.replay(gpt2, each.prompt, [end]).logprob > each.logprob
+
+
+def test_04_cooling_loses_the_tail_and_variety_and_the_faults_are_rarest_between(gpt2):
+    asked = [text for text in PROMPTS for _ in range(2)]
+    runs = [dl.run_many(sample, gpt2, asked, 40, 3, filters=[heat(t)]) for t in (0.3, 0.7, 1)]
+    cold, mild, hot = (repeating(each) + with_tail(each) for each in runs)
+    assert cold > mild < hot and with_tail(runs[0]) == 0
+    varied = [
+        mean(dl.metrics.variety([a.text, b.text]) for a, b in zip(each[::2], each[1::2]))
+        for each in runs
+    ]
+    assert varied[0] < min(varied[1:])  # these few texts cannot tell 0.7 from 1
+
+
+def test_04_later_steps_mostly_have_less_in_the_tail_than_the_lessons_first(gpt2):
+    def tails(rows):
+        return 1 - rows.softmax(-1).topk(1000).values.sum(-1)
+
+    first = tails(gpt2.logits([gpt2.encode("The color of sky is")]))
+    assert (tails(rows_along(gpt2, samples(gpt2, length=16))) < first).float().mean() > 0.6
 
 
 def test_04_cold_texts_loop_and_hot_ones_reach_the_tail(gpt2):
@@ -284,6 +309,13 @@ def test_08_search_is_more_predictable_than_people_and_random_sampling_less(smol
         extra_surprise(each)[2] < -1 for each in [greedy, beam_search, contrastive_search]
     )
     assert extra_surprise(sample)[1] > 0
+
+
+def test_08_samplers_beat_greedy_on_diversity_prompt_by_prompt(smol):
+    plain = [diversity(each.text) for each in dl.run_many(greedy, smol, PROMPTS, 40)]
+    for one_filter in [heat(0.7), partial(f.top_p, p=0.9)]:
+        drawn = [diversity(each.text) for each in samples(smol, one_filter)]
+        assert sum(a > b for a, b in zip(drawn, plain)) > len(PROMPTS) / 2
 
 
 def test_08_a_longer_text_is_less_diverse_and_a_loop_is_no_surprise(gpt2):

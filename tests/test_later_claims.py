@@ -165,6 +165,17 @@ def test_11_a_mask_labels_well_only_once_the_answer_is_begun(instruct):
     assert right[0] <= 5 and right[1] == 8
 
 
+def test_11_without_its_template_an_instruct_model_often_says_nothing(instruct):
+    asks = ["Name three fruits.", "What is the capital of Peru?", "Say hello in French."]
+    asks += ["Why is the sea salty?", "Invent a pet.", "How many legs has a spider?"]
+    chats = [[{"role": "user", "content": ask}] for ask in asks]
+    bare, templated = (
+        sum(not each.text.strip() for each in dl.run_many(greedy, instruct, prompts, 8))
+        for prompts in (asks, chats)
+    )
+    assert bare >= 2 and templated == 0
+
+
 def test_11_a_mask_overrules_less_if_the_prompt_describes_the_format(instruct):
     for thing, keys in [("person", ["name", "city"]), ("book", ["title", "author"])]:
         fields = {key: {"type": "string", "maxLength": 24} for key in keys}
@@ -281,6 +292,15 @@ def test_14_samples_agree_on_right_words_and_the_consensus_beats_their_mean(t5):
         best = minimum_bayes_risk(pool, chrf)
         gains.append(chrf(best, reference) - mean(chrf(x, reference) for x in pool))
     assert median(votes[True]) >= 4 and median(votes[False]) == 1 and mean(gains) > 0
+
+
+def test_14_agreement_falls_with_heat(t5):
+    asked = [prompt for prompt in translations()[0][:8] for _ in range(2)]
+    runs = (dl.run_many(sample, t5, asked, 40, 2, filters=[heat(t)]) for t in (0.3, 0.7, 1))
+    cold, mild, hot = (
+        mean(chrf(a.text, b.text) for a, b in zip(each[::2], each[1::2])) for each in runs
+    )
+    assert cold > mild > hot
 
 
 def test_14_sentences_differ_more_than_good_strategies(t5):
